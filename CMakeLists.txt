@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.22)
+project(pando VERSION 0.1.0 LANGUAGES C CXX)
+
+set(PANDO_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO to use nvcc if found")
+option(PANDO_TESTS "Build the tests and the CUDA emulator" OFF)
+option(PANDO_STRICT "Treat warnings, and float64 or spills in per-row kernels, as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+set(HDF5_PREFER_PARALLEL ON)
+find_package(MPI REQUIRED COMPONENTS C CXX)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+# The same bits everywhere need IEEE arithmetic, never contracted. That nothing traps or sets errno
+# changes no value, and lets loops with conditions vectorise.
+add_library(pando_math INTERFACE)
+target_include_directories(pando_math INTERFACE include src kernels)
+target_compile_options(pando_math INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-trapping-math;-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${PANDO_STRICT}>:-Werror>>")
+
+# pando_layer(NAME FOLDER SOURCES stem... USES library...)
+function(pando_layer name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 layer "" "" "SOURCES;USES")
+  list(TRANSFORM layer_SOURCES REPLACE ".+" "${folder}/\\0.cpp")
+  add_library(pando_${name} STATIC ${layer_SOURCES})
+  target_link_libraries(pando_${name} PUBLIC ${layer_USES})
+endfunction()
+
+pando_layer(core src/core SOURCES log text USES pando_math fmt::fmt)
+pando_layer(cpu kernels/cpu
+  SOURCES backend bin gradient histogram metric partition predict split
+  USES pando_core OpenMP::OpenMP_CXX)
+pando_layer(comm src/comm SOURCES communicator placement shared_file
+  USES pando_core MPI::MPI_CXX OpenMP::OpenMP_CXX)
+pando_layer(model src/model SOURCES model objective predictor USES pando_core)
+pando_layer(data src/data SOURCES cuts dataset synthetic targets USES pando_model pando_comm)
+pando_layer(train src/train SOURCES auc column_sampler fit gradients grower intercept metrics
+  USES pando_data)
+pando_layer(io src/io
+  SOURCES hdf5 hdf5_input hdf5_output hdf5_source input_file model_reader model_writer output_file
+          row_output
+  USES pando_data HDF5::HDF5 Boost::headers nlohmann_json::nlohmann_json)
+pando_layer(app src/app
+  SOURCES config_file devices dispatch evaluate generate help inspect job option_table
+          option_value options predict train
+  USES pando_io pando_train pando_cpu Boost::program_options)
+set_property(SOURCE src/app/job.cpp PROPERTY COMPILE_DEFINITIONS PANDO_VERSION="${PROJECT_VERSION}")
+
+include(cmake/cuda.cmake)
+
+# The program is the app layer with one CUDA back end and one NCCL: real, absent or emulated.
+add_executable(pando src/app/main.cpp)
+target_link_libraries(pando PRIVATE pando_app pando_cuda pando_nccl)
+set_target_properties(pando PROPERTIES BUILD_RPATH "${pando_nccl_folder}"
+                                       INSTALL_RPATH "${pando_nccl_folder}")
+install(TARGETS pando)
+
+if(PANDO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,78 @@
+# Defines pando_cuda and pando_nccl, as the real things or as stand-ins that say what is missing.
+
+set(pando_row_kernels bin gradient histogram metric partition predict)
+set(pando_cuda_sources ${pando_row_kernels} backend sort split stream survey tree_builder)
+foreach(list pando_row_kernels pando_cuda_sources)
+  list(TRANSFORM ${list} REPLACE ".+" "${PROJECT_SOURCE_DIR}/kernels/cuda/\\0.cu")
+endforeach()
+
+set(pando_has_cuda ${PANDO_CUDA})
+if(PANDO_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  if(NOT CMAKE_CUDA_COMPILER)
+    unset(CMAKE_CUDA_COMPILER CACHE) # Look again: a module may have been loaded since.
+  endif()
+  check_language(CUDA)
+  set(pando_has_cuda OFF)
+  if(CMAKE_CUDA_COMPILER)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
+    if(nvcc_version MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
+      set(pando_has_cuda ON)
+    endif()
+  endif()
+endif()
+
+if(pando_has_cuda)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    if(CMAKE_VERSION VERSION_LESS 3.23) # It does not know all-major.
+      set(CMAKE_CUDA_ARCHITECTURES OFF)
+      set(nvcc_architectures -arch=all-major)
+    else()
+      set(CMAKE_CUDA_ARCHITECTURES all-major CACHE STRING "GPUs to build for")
+    endif()
+  endif()
+  enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit 12 REQUIRED)
+
+  add_library(pando_cuda STATIC ${pando_cuda_sources})
+  target_link_libraries(pando_cuda PUBLIC pando_core CUDA::cudart_static)
+  # clang-tidy cannot read nvcc's commands; it checks these files through the emulator's.
+  set_target_properties(pando_cuda PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(pando_cuda PRIVATE
+    --expt-relaxed-constexpr ${nvcc_architectures}
+    -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xcompiler=-ffp-contract=off
+    $<$<BOOL:${PANDO_STRICT}>:-Werror=all-warnings>)
+  if(PANDO_STRICT)
+    # Most GPUs run float64 at 1/32 or 1/64 of their rate.
+    set_property(SOURCE ${pando_row_kernels} PROPERTY COMPILE_OPTIONS
+      -Xptxas=-warn-spills,-warn-lmem-usage,-warn-double-usage,-Werror)
+  endif()
+
+  set(nccl_hints ${NCCL_ROOT} $ENV{NCCL_ROOT} $ENV{NCCL_HOME} ${CUDAToolkit_LIBRARY_ROOT})
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${nccl_hints} ${CUDAToolkit_INCLUDE_DIRS} ENV CPATH
+    PATH_SUFFIXES include)
+  find_library(NCCL_LIBRARY libnccl.so.2 HINTS ${nccl_hints} ${CUDAToolkit_LIBRARY_DIR}
+    PATH_SUFFIXES lib lib64)
+else()
+  message(STATUS "pando: building for the CPU only; the CUDA back end needs nvcc 12 or later")
+  pando_layer(cuda kernels/cuda SOURCES absent USES pando_core)
+endif()
+
+if(pando_has_cuda AND NCCL_INCLUDE_DIR)
+  pando_layer(nccl src/comm SOURCES nccl_group USES pando_comm CUDA::toolkit ${CMAKE_DL_LIBS})
+  target_include_directories(pando_nccl SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_compile_definitions(pando_nccl PRIVATE PANDO_NCCL_LIBRARY="libnccl.so.2")
+  if(NCCL_LIBRARY)
+    get_filename_component(pando_nccl_folder ${NCCL_LIBRARY} DIRECTORY)
+  endif()
+else()
+  if(pando_has_cuda)
+    message(WARNING "pando: nccl.h was not found, so a job can train on only one GPU. Set NCCL_ROOT.")
+  endif()
+  pando_layer(nccl src/comm SOURCES nccl_absent USES pando_comm)
+endif()

@@ -1,0 +1,137 @@
+// The operations that a back end supplies. None of them communicates between ranks.
+//
+// Pointers inside tasks, pages and views address the back end's own memory. Spans address the
+// host's, unless said otherwise. An operation may finish after it returns, but always in order;
+// those that give results to the host wait for them.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "pando/math/exact_sum.hpp"
+#include "pando/math/gain.hpp"
+#include "pando/math/terms.hpp"
+#include "pando/math/walk.hpp"
+#include "pando/phase.hpp"
+
+namespace pando {
+
+// Where a feature's value bins lie in a node's histogram. The missing bin is not stored: it is
+// the node's sum less the others.
+struct HistogramColumn {
+  int32_t feature;
+  int32_t first_bin;
+  int32_t bins;
+};
+
+// How many histograms a tree builder holds, and their largest size.
+struct HistogramRoom {
+  int32_t bins;
+  int32_t batch;  // Built at one time.
+  int32_t slots;  // Kept for their children's sake.
+};
+
+struct NodeSplit {
+  int32_t node;
+  int32_t left;  // The right child is left + 1.
+  BinTest test;
+};
+
+constexpr int32_t no_slot = -1;
+
+struct SearchJob {
+  GradientSum sum;
+  int32_t built;                  // Which histogram of the batch to use.
+  int32_t parent_slot = no_slot;  // If set, `built` is the sibling's, and is taken from this.
+  int32_t keep_slot = no_slot;    // Where to keep the node's histogram; may be `parent_slot`.
+};
+
+// The working state for growing trees on one rank's rows, one tree at a time.
+class TreeBuilder {
+ public:
+  virtual ~TreeBuilder() = default;
+
+  virtual GradientBounds bound_gradients(const GradientTask& task) = 0;
+
+  // Starts a tree: every row with a rounded gradient other than zero is in node 0.
+  virtual GradientTotals round_gradients(const GradientTask& task, GradientScale scale) = 0;
+
+  // The columns that histograms cover, ascending and without gaps between their bins.
+  virtual void use_columns(std::span<const HistogramColumn> columns) = 0;
+
+  // Moves the rows of each node to its children. Here and below, nodes come in ascending order.
+  virtual void partition(std::span<const NodeSplit> splits) = 0;
+
+  // Sums this rank's rows of the root, or of children of the last partition. The result, in the
+  // back end's memory, is for the caller to sum over ranks in place.
+  virtual std::span<GradientSum> build_histograms(std::span<const int32_t> nodes) = 0;
+
+  // The best split of each job. `allowed` is empty, or a flag for each job and column.
+  virtual std::vector<SplitCandidate> find_splits(std::span<const SearchJob> jobs,
+                                                  std::span<const uint8_t> allowed,
+                                                  const SplitRule& rule) = 0;
+
+  // Ends the tree by adding its leaves to every row's margin. Only splits into two leaves may
+  // have been left out of `partition`.
+  virtual void finish_tree(std::span<const BinNode> tree, float* margins) = 0;
+};
+
+// `staging` is host memory from which the back end copies fastest.
+enum class Memory : uint8_t { device, staging };
+
+struct PageShape {
+  int32_t rows;
+  int32_t group_shift;
+  bool column_copy;
+};
+
+// Consecutive rows of raw values, row-major, in staging memory.
+struct RowBlock {
+  const float* values;
+  int64_t rows;
+  int32_t features;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Memory. The contents of a new allocation are undefined.
+  virtual std::shared_ptr<void> allocate(size_t bytes, Memory memory) = 0;
+  virtual void upload(std::span<const std::byte> from, void* to) = 0;
+  virtual void download(const void* from, std::span<std::byte> to) = 0;
+  virtual void fill(float* values, int64_t count, float value) = 0;
+  [[nodiscard]] virtual size_t peak_device_bytes() const = 0;
+
+  // Time is charged to a phase until the next is entered, by the clock of whoever does the work.
+  virtual void enter(Phase phase) = 0;
+  virtual PhaseSeconds phase_seconds() = 0;
+
+  // Binning. `block` starts at the rank's row `first_row`, and `edges` has 256 values a feature.
+  // `meanwhile` runs on the calling thread during the work, which is complete on return.
+  [[nodiscard]] virtual PageShape page_shape(int64_t rows, int32_t features) const = 0;
+  virtual void bin(RowBlock block, int64_t first_row, const float* edges,
+                   std::span<const Page> pages, const std::function<void()>& meanwhile) = 0;
+
+  // Training.
+  virtual std::unique_ptr<TreeBuilder> tree_builder(std::span<const Page> pages,
+                                                    HistogramRoom room) = 0;
+  virtual void find_normalisers(Margins margins, float* normalisers) = 0;
+  virtual void add_tree(std::span<const BinNode> tree, std::span<const Page> pages,
+                        float* margins) = 0;
+
+  // Metrics. `sorted_scores` gives the Score of each row of some weight, in order of key.
+  virtual ExactSum sum_term(const TermTask& task) = 0;
+  virtual std::vector<uint64_t> sorted_scores(const ScoredRows& rows) = 0;
+
+  // Prediction. `block` must stay unchanged until a result has been downloaded. Margins are
+  // written output by output, leaves and answers row by row.
+  virtual void predict_margins(const Forest& forest, RowBlock block, float* margins) = 0;
+  virtual void predict_leaves(const Forest& forest, RowBlock block, int32_t* leaves) = 0;
+  virtual void write_answers(Margins margins, Answer answer, float* answers) = 0;
+};
+
+}  // namespace pando

@@ -1,0 +1,66 @@
+// Values as one-byte bins, and where a cell lies in a page of them.
+#pragma once
+
+#include "pando/math/portable.hpp"
+
+namespace pando {
+
+constexpr int bin_codes = 256;
+constexpr uint8_t missing_bin = 255;
+constexpr int most_value_bins = 255;
+
+// Infinities order as the extremes. NaN stays.
+PANDO_HD float finite_value(float value) {
+  return greater(-largest_float, lesser(largest_float, value));
+}
+
+// `edges` holds 256 ascending lower edges: first the lowest float, and infinity for unused bins.
+PANDO_HD uint8_t bin_of(const float* edges, float value) {
+  const float finite = finite_value(value);
+  int bin = 0;
+  for (int step = bin_codes / 2; step > 0; step /= 2) bin += finite >= edges[bin + step] ? step : 0;
+  return is_missing(value) ? missing_bin : static_cast<uint8_t>(bin);
+}
+
+// Bins below `bin` go left, as values below its lower edge do. Bin 0 parts missing from present.
+struct BinTest {
+  int32_t feature = 0;
+  uint8_t bin = 0;
+  bool missing_left = false;
+
+  [[nodiscard]] PANDO_HD bool goes_left(uint8_t code) const {
+    // Adding 1 wraps the missing code round to 0, below every other.
+    const int turn = missing_left ? 1 : 0;
+    return static_cast<uint8_t>(code + turn) < bin + turn;
+  }
+};
+
+// Some consecutive rows. Features are stored in groups: a group is a row-major matrix, and the
+// last is padded to a multiple of 4 bytes with the missing bin.
+struct Page {
+  uint8_t* groups = nullptr;
+  uint8_t* columns = nullptr;  // A column-major copy, if the back end asks for one.
+  int64_t first_row = 0;       // Among the rank's rows.
+  int32_t rows = 0;
+  int32_t features = 0;
+  int32_t group_shift = 0;  // A full group has 2^group_shift features.
+
+  [[nodiscard]] PANDO_HD int32_t group_count() const { return ((features - 1) >> group_shift) + 1; }
+  [[nodiscard]] PANDO_HD int32_t padded_features() const { return (features + 3) & ~3; }
+  [[nodiscard]] PANDO_HD int32_t row_bytes(int32_t group) const {
+    return lesser(1 << group_shift, padded_features() - (group << group_shift));
+  }
+  [[nodiscard]] PANDO_HD uint8_t* group_start(int32_t group) const {
+    return groups + int64_t{group << group_shift} * rows;
+  }
+  [[nodiscard]] PANDO_HD uint8_t* cell(int32_t page_row, int32_t feature) const {
+    const int32_t group = feature >> group_shift;
+    return group_start(group) + int64_t{page_row} * row_bytes(group) +
+           (feature - (group << group_shift));
+  }
+  [[nodiscard]] PANDO_HD uint8_t* column(int32_t feature) const {
+    return columns + int64_t{feature} * rows;
+  }
+};
+
+}  // namespace pando

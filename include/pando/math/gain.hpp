@@ -1,0 +1,80 @@
+// The worth of a leaf and of a split, by XGBoost's formulas.
+#pragma once
+
+#include "pando/math/bins.hpp"
+#include "pando/math/rounding.hpp"
+
+namespace pando {
+
+struct SplitRule {
+  double lambda = 1;
+  double alpha = 0;
+  double min_child_weight = 1;
+  double max_delta_step = 0;  // 0 for no limit.
+  double g_unit = 1;          // The worth of 1 in an integer sum.
+  double h_unit = 1;
+};
+
+// |g| less alpha, or 0.
+PANDO_HD double shrunk_size(const SplitRule& rule, double g) {
+  return greater(greater(g, -g) - rule.alpha, 0.0);
+}
+
+PANDO_HD double step_size(const SplitRule& rule, double g, double h) {
+  const double step = shrunk_size(rule, g) / (h + rule.lambda);
+  return lesser(step, rule.max_delta_step > 0 ? rule.max_delta_step : step);
+}
+
+PANDO_HD double leaf_weight(const SplitRule& rule, double g, double h) {
+  if (h <= 0 || h < rule.min_child_weight) return 0;
+  return g > 0 ? -step_size(rule, g, h) : step_size(rule, g, h);
+}
+
+// Twice the fall in the loss when a leaf takes its best weight.
+PANDO_HD double leaf_score(const SplitRule& rule, double g, double h) {
+  const double step = step_size(rule, g, h);
+  return step * (2 * shrunk_size(rule, g) - (h + rule.lambda) * step);
+}
+
+constexpr double no_score = -1;
+
+// The children's summed scores, or no_score if either is too light. Sums are in integer units.
+// `limited` is whether max_delta_step is set; without it, one division serves both children.
+template <bool limited>
+PANDO_HD double split_score(const SplitRule& rule, double left_g, double left_h, double node_g,
+                            double node_h) {
+  const double right_g = (node_g - left_g) * rule.g_unit;
+  const double right_h = (node_h - left_h) * rule.h_unit;
+  left_g *= rule.g_unit;
+  left_h *= rule.h_unit;
+  double score = 0;
+  if constexpr (limited) {
+    score = leaf_score(rule, left_g, left_h) + leaf_score(rule, right_g, right_h);
+  } else {
+    const double left = shrunk_size(rule, left_g);
+    const double right = shrunk_size(rule, right_g);
+    const double left_mass = left_h + rule.lambda;
+    const double right_mass = right_h + rule.lambda;
+    score = (left * left * right_mass + right * right * left_mass) / (left_mass * right_mass);
+  }
+  return lesser(left_h, right_h) >= greater(rule.min_child_weight, rule.h_unit) ? score : no_score;
+}
+
+struct SplitCandidate {
+  GradientSum left;
+  double score = no_score;
+  BinTest test;
+};
+
+// Ties go to the lowest feature, then the lowest bin, then missing to the right.
+PANDO_HD uint32_t tie_order(BinTest test) {
+  return static_cast<uint32_t>(test.feature) << 9 | uint32_t{test.bin} << 1 |
+         (test.missing_left ? 1U : 0U);
+}
+
+// A total order, so candidates from any ranges of features merge to the same winner.
+PANDO_HD bool beats(const SplitCandidate& a, const SplitCandidate& b) {
+  return a.score > b.score || (a.score == b.score && tie_order(a.test) < tie_order(b.test));
+}
+
+}  // namespace pando

@@ -1,0 +1,68 @@
+// Primitives that give the same bits on every host and device.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#ifdef __CUDACC__
+#define PANDO_HD __host__ __device__ __forceinline__
+#else
+#define PANDO_HD inline
+#endif
+
+namespace pando {
+
+constexpr float largest_float = 3.40282347e+38F;
+
+// fmin and fmax differ between platforms on signed zeros. Given a NaN, these return `b`.
+template <class T>
+PANDO_HD T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+PANDO_HD T greater(T a, T b) {
+  return a > b ? a : b;
+}
+
+// NaN becomes `low`, so the result is always safe to cast.
+template <class T>
+PANDO_HD T clamped(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+template <class T>
+PANDO_HD T divide_up(T count, T unit) {
+  return (count + unit - 1) / unit;
+}
+
+PANDO_HD uint32_t bits_of(float value) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+PANDO_HD float float_of(uint32_t bits) {
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// The bits of |value|. They order as the sizes do, with infinity and NaN above all others.
+PANDO_HD uint32_t size_bits(float value) { return bits_of(value) & 0x7FFFFFFFU; }
+
+PANDO_HD float size_of(float value) { return float_of(size_bits(value)); }
+
+PANDO_HD bool is_missing(float value) { return value != value; }
+
+// An unsigned key that orders as the floats do; -0 and 0 share one.
+PANDO_HD uint32_t ordered_key(float value) {
+  const uint32_t bits = bits_of(value + 0.0F);
+  return (bits >> 31) != 0 ? ~bits : bits | 0x80000000U;
+}
+
+PANDO_HD float from_ordered_key(uint32_t key) {
+  return float_of((key >> 31) != 0 ? key & 0x7FFFFFFFU : ~key);
+}
+
+}  // namespace pando

@@ -1,0 +1,78 @@
+// What formulas see of the rows: margins, labels and weights, and the link to predictions.
+#pragma once
+
+#include "pando/math/elementary.hpp"
+
+namespace pando {
+
+enum class Link : uint8_t { identity, logistic, exponential, softmax };
+
+// The part of a data set that a row belongs to.
+enum class Part : uint8_t { training, validation };
+
+// Weights under a mask: a row outside `part` weighs nothing.
+struct RowWeights {
+  const float* weights = nullptr;  // Null if all are 1.
+  const Part* parts = nullptr;     // Null if no row is masked.
+  Part part = Part::training;
+
+  [[nodiscard]] PANDO_HD float at(int64_t row) const {
+    const float weight = weights != nullptr ? weights[row] : 1.0F;
+    return parts != nullptr && parts[row] != part ? 0.0F : weight;
+  }
+};
+
+// Output by output, so that one tree's margins are contiguous.
+struct Margins {
+  const float* values = nullptr;
+  int64_t rows = 0;
+  int32_t outputs = 1;
+  Link link = Link::identity;
+
+  [[nodiscard]] PANDO_HD float at(int64_t row, int32_t output = 0) const {
+    return values[output * rows + row];
+  }
+};
+
+struct ScoredRows {
+  Margins margins;
+  const float* labels = nullptr;
+  RowWeights weights;
+};
+
+// For a model of one output.
+PANDO_HD float prediction_of(Link link, float margin) {
+  if (link == Link::logistic) return math::sigmoid(margin);
+  return link == Link::exponential ? math::exp(margin) : margin;
+}
+
+// The output with the largest margin; the lowest wins a tie.
+PANDO_HD int32_t best_output(const Margins& margins, int64_t row) {
+  int32_t best = 0;
+  for (int32_t output = 1; output < margins.outputs; ++output) {
+    if (margins.at(row, output) > margins.at(row, best)) best = output;
+  }
+  return best;
+}
+
+// Class k has the probability exp(margin k - peak) / total.
+struct Softmax {
+  float peak;
+  float total;
+};
+
+PANDO_HD Softmax softmax_of(const Margins& margins, int64_t row) {
+  Softmax softmax{margins.at(row), 0.0F};
+  for (int32_t output = 1; output < margins.outputs; ++output) {
+    softmax.peak = greater(margins.at(row, output), softmax.peak);
+  }
+  for (int32_t output = 0; output < margins.outputs; ++output) {
+    softmax.total += math::exp(margins.at(row, output) - softmax.peak);
+  }
+  return softmax;
+}
+
+// Class k has the probability exp(margin k - normaliser).
+PANDO_HD float normaliser_of(Softmax softmax) { return softmax.peak + math::log(softmax.total); }
+
+}  // namespace pando

@@ -1,0 +1,33 @@
+// The phases among which a run's time is divided.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace pando {
+
+enum class Phase : uint8_t {
+  setup,
+  cuts,
+  binning,
+  gradients,
+  histograms,
+  allreduce,
+  split_search,
+  partition,
+  margins,
+  metrics,
+  reading,
+  prediction,
+  writing,
+};
+
+constexpr std::array<std::string_view, 13> phase_names{
+    "set-up",    "sample and cut", "read and bin", "gradients", "histograms",
+    "allreduce", "split search",   "partition",    "margins",   "metrics",
+    "read",      "predict",        "write"};
+
+using PhaseSeconds = std::array<double, phase_names.size()>;
+
+}  // namespace pando

@@ -1,0 +1,103 @@
+// The CPU kernels, one file each, and the state that they share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/backend.hpp"
+
+namespace pando::cpu {
+
+// A page's row numbers fit in 16 bits, and its gradients and margins in the level-2 cache.
+using PageRow = uint16_t;
+constexpr int32_t largest_page = 65536;
+// A group's sums take 64 KiB. Groups of 16 and of 64 both measure slower in deep nodes.
+constexpr int32_t group_shift = 5;
+constexpr int32_t group_features = 1 << group_shift;
+// Per-row formulas work on tiles of this many rows, in arrays on the stack.
+constexpr int32_t tile_rows = 512;
+// Prefetching reads this far past the end of a list of rows.
+constexpr int32_t row_list_slack = 64;
+
+// The rows that one page has in one node: a range of one of the page's two row lists.
+struct Segment {
+  int32_t node;
+  int32_t list;
+  int32_t begin;
+  int32_t end;
+};
+
+// One page's share of the tree being grown. A split moves its rows to the same range of the other
+// list. Rows with no gradient are in no node: they stay in list 0, from `active` on.
+struct PageState {
+  Page page;
+  std::array<PageRow*, 2> lists;
+  std::array<GradientPair*, 2> gradients;  // By row: the high halves, and the low ones if wide.
+  int32_t active;
+  std::vector<Segment> segments;
+};
+
+struct Histograms {
+  std::span<const HistogramColumn> columns;
+  GradientSum* batch;
+  GradientSum* slots;
+
+  [[nodiscard]] int64_t bins() const { return columns.back().first_bin + columns.back().bins; }
+};
+
+// Each thread's partial histogram of one group. Between calls, all but the missing bins are zero.
+struct PackedHistogram {
+  // One spare line a feature keeps equal bins of different features in different cache sets.
+  static constexpr int64_t stride = bin_codes + 8;
+  alignas(64) std::array<uint64_t, stride * group_features> sums{};
+};
+
+// bin.cpp
+void bin(Settings settings, RowBlock block, int64_t first_row, const float* edges,
+         std::span<const Page> pages, const std::function<void()>& meanwhile);
+
+// gradient.cpp
+void find_normalisers(Settings settings, Margins margins, float* normalisers);
+GradientBounds bound_gradients(Settings settings, const GradientTask& task);
+GradientTotals round_gradients(Settings settings, const GradientTask& task, GradientScale scale,
+                               std::span<PageState> pages);
+
+// partition.cpp
+void start_root(PageState& state, bool wide);
+void partition(Settings settings, std::span<const NodeSplit> splits, std::span<PageState> pages);
+
+// histogram.cpp
+void build_histograms(Settings settings, std::span<const int32_t> nodes,
+                      std::span<const PageState> pages, bool wide, const Histograms& histograms,
+                      std::span<PackedHistogram> scratch);
+
+// split.cpp
+std::vector<SplitCandidate> find_splits(Settings settings, std::span<const SearchJob> jobs,
+                                        std::span<const uint8_t> allowed, const SplitRule& rule,
+                                        const Histograms& histograms);
+
+// predict.cpp
+void finish_tree(Settings settings, std::span<const BinNode> tree, std::span<const PageState> pages,
+                 float* margins);
+void add_tree(Settings settings, std::span<const BinNode> tree, std::span<const Page> pages,
+              float* margins);
+void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins);
+void predict_leaves(Settings settings, const Forest& forest, RowBlock block, int32_t* leaves);
+void write_answers(Settings settings, Margins margins, Answer answer, float* answers);
+
+// metric.cpp
+ExactSum sum_term(Settings settings, const TermTask& task);
+std::vector<uint64_t> sorted_scores(Settings settings, const ScoredRows& rows);
+
+// RowWeights::at for a tile, as loops that vectorise.
+inline void tile_weights(const RowWeights& weights, int64_t first, int32_t count, float* out) {
+  if (weights.weights != nullptr) {
+    std::copy_n(weights.weights + first, count, out);
+  } else {
+    std::fill_n(out, count, 1.0F);
+  }
+  if (weights.parts == nullptr) return;
+  for (int32_t i = 0; i < count; ++i) out[i] = weights.parts[first + i] == weights.part ? out[i] : 0;
+}
+
+}  // namespace pando::cpu

@@ -1,0 +1,61 @@
+// Exact sums of per-row terms, and the sorted scores from which the AUC is taken.
+#include "core/sort.hpp"
+#include "cpu/kernels.hpp"
+#include "cpu/parallel.hpp"
+
+namespace pando::cpu {
+namespace {
+
+constexpr int64_t rows_per_task = int64_t{32} * tile_rows;
+
+template <Term term>
+ExactSum sum_range(const TermTask task, int64_t begin, int64_t end) {
+  // Neighbouring rows tend to share a limb. Taking turns among several sums lets them overlap.
+  std::array<ExactSum, 4> sums;
+  std::array<float, tile_rows> weights;
+  std::array<Addend, tile_rows> addends;
+  for (int64_t first = begin; first < end; first += tile_rows) {
+    const auto count = static_cast<int32_t>(lesser<int64_t>(tile_rows, end - first));
+    tile_weights(task.rows.weights, first, count, weights.data());
+    for (int32_t i = 0; i < count; ++i) {
+      const Addend addend = addend_of(weighted_term<term>(task, first + i, weights[i]));
+      addends[i].limb = addend.limb;
+      addends[i].amount = addend.amount;
+    }
+#pragma GCC unroll 4
+    for (int32_t i = 0; i < count; ++i) {
+      sums[i % sums.size()].limbs[addends[i].limb] += addends[i].amount;
+    }
+  }
+  ExactSum total;
+  for (const ExactSum& sum : sums) total.add(sum);
+  return total;
+}
+
+}  // namespace
+
+ExactSum sum_term(Settings settings, const TermTask& task) {
+  ExactSum total;
+  const int64_t rows = task.rows.margins.rows;
+  parallel_ranges(settings.threads, rows, rows_per_task, [&](int64_t begin, int64_t end) {
+    ExactSum own;
+    with_term(task.term, [&](auto term) {
+      vectorised(settings.simd, [&] { own = sum_range<term()>(task, begin, end); });
+    });
+#pragma omp critical(pando_terms)
+    total.add(own);
+  });
+  return total;
+}
+
+std::vector<uint64_t> sorted_scores(Settings settings, const ScoredRows& rows) {
+  std::vector<uint64_t> scores(rows.margins.rows);
+  parallel_ranges(settings.threads, rows.margins.rows, rows_per_task, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) scores[row] = Score::of(rows, row);
+  });
+  std::erase_if(scores, [](uint64_t score) { return Score::weight(score) == 0; });
+  radix_sort(scores);
+  return scores;
+}
+
+}  // namespace pando::cpu

@@ -1,0 +1,181 @@
+// Adds trees to margins: from the partition while training, and by walking them otherwise.
+#include <cmath>
+#include <limits>
+
+#include "cpu/kernels.hpp"
+#include "cpu/parallel.hpp"
+
+namespace pando::cpu {
+namespace {
+
+// So many rows walk a tree in step, without branches, so that their loads overlap.
+constexpr int lanes = 8;
+constexpr int64_t rows_per_task = 256;
+
+// Walks `count` rows down a tree. step(node, i) gives row i's next node, and stays at a leaf.
+template <class Step, class Arrive>
+void walk_rows(int64_t count, int32_t depth, Step step, Arrive arrive) {
+  int64_t first = 0;
+  for (; first + lanes <= count; first += lanes) {
+    std::array<int32_t, lanes> nodes{};
+    for (int32_t level = 0; level < depth; ++level) {
+#pragma GCC unroll 8
+      for (int lane = 0; lane < lanes; ++lane) nodes[lane] = step(nodes[lane], first + lane);
+    }
+    for (int lane = 0; lane < lanes; ++lane) arrive(nodes[lane], first + lane);
+  }
+  for (; first < count; ++first) {
+    int32_t node = 0;
+    for (int32_t level = 0; level < depth; ++level) node = step(node, first);
+    arrive(node, first);
+  }
+}
+
+// A tree over bins in which a leaf leads to itself.
+class BinWalker {
+ public:
+  explicit BinWalker(std::span<const BinNode> tree) : tree_(tree), steps_(tree.size()) {
+    std::vector<int32_t> depths(tree.size());
+    for (int32_t index = 0; index < std::ssize(tree); ++index) {
+      const BinNode& node = tree[index];
+      if (node.left == 0) {
+        steps_[index] = {0, index, 0, bin_codes};
+        continue;
+      }
+      const int16_t turn = node.test.missing_left ? 1 : 0;
+      steps_[index] = {node.test.feature, node.left, turn, static_cast<int16_t>(node.test.bin + turn)};
+      depths[node.left] = depths[node.left + 1] = depths[index] + 1;
+      depth_ = greater(depth_, depths[node.left]);
+    }
+  }
+
+  template <class RowAt>
+  void add(const Page page, int64_t count, RowAt row_at, float* margins) const {
+    const Step* steps = steps_.data();
+    walk_rows(
+        count, depth_,
+        [=](int32_t node, int64_t i) {
+          const Step step = steps[node];
+          const uint8_t code = page.column(step.feature)[row_at(i)] + step.turn;
+          return step.left + static_cast<int32_t>(code >= step.limit);
+        },
+        [&](int32_t leaf, int64_t i) { margins[row_at(i)] += tree_[leaf].value; });
+  }
+
+ private:
+  struct Step {
+    int32_t feature;
+    int32_t left;
+    int16_t turn;  // As in BinTest::goes_left.
+    int16_t limit;
+  };
+
+  std::span<const BinNode> tree_;
+  std::vector<Step> steps_;
+  int32_t depth_ = 0;
+};
+
+void finish_segment(std::span<const BinNode> tree, const PageState& state, Segment segment,
+                    float* margins) {
+  const std::span<const PageRow> rows(state.lists[segment.list] + segment.begin,
+                                      segment.end - segment.begin);
+  const BinNode node = tree[segment.node];
+  if (node.left == 0) {
+    for (const PageRow row : rows) margins[row] += node.value;
+    return;
+  }
+  const uint8_t* column = state.page.column(node.test.feature);
+  const std::array values{tree[node.left + 1].value, tree[node.left].value};
+  for (const PageRow row : rows) {
+    margins[row] += values[static_cast<size_t>(node.test.goes_left(column[row]))];
+  }
+}
+
+// Calls arrive(tree, leaf, row) for every tree, in order, and every row of a range.
+template <class Arrive>
+void walk_forest(const Forest& forest, RowBlock block, int64_t begin, int64_t end, Arrive arrive) {
+  // Each value is held twice, with missing as the highest and as the lowest, so that a step is
+  // one load and one comparison whichever way missing goes.
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const int64_t width = int64_t{2} * block.features;
+  std::vector<float> cells((end - begin) * width);
+  const float* values = block.values + begin * block.features;
+  for (size_t i = 0; i < cells.size() / 2; ++i) {
+    cells[2 * i] = is_missing(values[i]) ? infinity : finite_value(values[i]);
+    cells[2 * i + 1] = is_missing(values[i]) ? -infinity : finite_value(values[i]);
+  }
+  for (int32_t tree = 0; tree < forest.tree_count; ++tree) {
+    const ValueNode* nodes = forest.nodes + forest.trees[tree].first_node;
+    walk_rows(
+        end - begin, forest.trees[tree].depth,
+        [nodes, width, data = cells.data()](int32_t index, int64_t i) {
+          const ValueNode& node = nodes[index];
+          const float value = data[i * width + node.feature * 2 + node.missing_left];
+          const int32_t next = node.left + static_cast<int32_t>(value >= node.value);
+          return index ^ ((index ^ next) & -static_cast<int32_t>(node.left != 0));
+        },
+        [&](int32_t leaf, int64_t i) { arrive(tree, leaf, begin + i); });
+  }
+}
+
+// Few enough rows that their values stay in the level-2 cache while all trees pass.
+int64_t rows_in_cache(int32_t features) {
+  return clamped<int64_t>(int64_t{32768} / features / lanes * lanes, lanes, rows_per_task);
+}
+
+}  // namespace
+
+void finish_tree(Settings settings, std::span<const BinNode> tree, std::span<const PageState> pages,
+                 float* margins) {
+  const BinWalker walker(tree);
+  parallel_for(settings.threads, std::ssize(pages), [&](int64_t index) {
+    const PageState& state = pages[index];
+    float* own = margins + state.page.first_row;
+    for (const Segment segment : state.segments) finish_segment(tree, state, segment, own);
+    const PageRow* idle = state.lists[0] + state.active;
+    walker.add(
+        state.page, state.page.rows - state.active, [idle](int64_t i) { return idle[i]; }, own);
+  });
+}
+
+void add_tree(Settings settings, std::span<const BinNode> tree, std::span<const Page> pages,
+              float* margins) {
+  const BinWalker walker(tree);
+  parallel_for(settings.threads, std::ssize(pages), [&](int64_t index) {
+    const Page& page = pages[index];
+    walker.add(
+        page, page.rows, [](int64_t i) { return i; }, margins + page.first_row);
+  });
+}
+
+void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins) {
+  const int64_t step = rows_in_cache(block.features);
+  parallel_ranges(settings.threads, block.rows, step, [&](int64_t begin, int64_t end) {
+    for (int32_t output = 0; output < forest.outputs; ++output) {
+      std::fill_n(margins + output * block.rows + begin, end - begin, forest.base_margins[output]);
+    }
+    vectorised(settings.simd, [&] {
+      walk_forest(forest, block, begin, end, [=](int32_t tree, int32_t leaf, int64_t row) {
+        const TreeSpan& span = forest.trees[tree];
+        margins[span.output * block.rows + row] += forest.nodes[span.first_node + leaf].value;
+      });
+    });
+  });
+}
+
+void predict_leaves(Settings settings, const Forest& forest, RowBlock block, int32_t* leaves) {
+  const int64_t step = rows_in_cache(block.features);
+  parallel_ranges(settings.threads, block.rows, step, [&](int64_t begin, int64_t end) {
+    walk_forest(forest, block, begin, end, [&](int32_t tree, int32_t leaf, int64_t row) {
+      leaves[row * forest.tree_count + tree] = leaf;
+    });
+  });
+}
+
+void write_answers(Settings settings, Margins margins, Answer answer, float* answers) {
+  parallel_ranges(settings.threads, margins.rows, 16 * rows_per_task, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) write_answer(margins, row, answer, answers);
+  });
+}
+
+}  // namespace pando::cpu

@@ -1,0 +1,108 @@
+// Derives siblings' histograms and searches them, a column at a time while it is in cache.
+#include "cpu/kernels.hpp"
+#include "cpu/parallel.hpp"
+
+namespace pando::cpu {
+namespace {
+
+constexpr int64_t columns_per_task = 32;
+
+struct ColumnSearch {
+  SplitRule rule;
+  GradientSum node;
+  HistogramColumn column;
+  const GradientSum* bins;
+};
+
+// Tries every edge with the missing rows on one side, given as the sum that the left starts from.
+// Returns the left's sum plus all value bins.
+template <bool limited>
+GradientSum try_edges(const ColumnSearch search, GradientSum start, bool missing_left,
+                      SplitCandidate& best) {
+  std::array<double, bin_codes> left_g;
+  std::array<double, bin_codes> left_h;
+  std::array<double, bin_codes> scores;
+  const int32_t count = search.column.bins;
+  GradientSum left = start;
+  for (int32_t bin = 0; bin < count; ++bin) {
+    left_g[bin] = static_cast<double>(left.g);
+    left_h[bin] = static_cast<double>(left.h);
+    left = left + search.bins[bin];
+  }
+  const auto node_g = static_cast<double>(search.node.g);
+  const auto node_h = static_cast<double>(search.node.h);
+  const double to_reach = greater(best.score, 0.0);
+  int64_t contenders = 0;
+  for (int32_t bin = 0; bin < count; ++bin) {
+    scores[bin] = split_score<limited>(search.rule, left_g[bin], left_h[bin], node_g, node_h);
+    contenders += scores[bin] >= to_reach ? 1 : 0;
+  }
+  if (contenders == 0) return left;
+
+  int32_t winner = 0;
+  for (int32_t bin = 1; bin < count; ++bin) winner = scores[bin] > scores[winner] ? bin : winner;
+  SplitCandidate candidate{
+      start, scores[winner], {search.column.feature, static_cast<uint8_t>(winner), missing_left}};
+  for (int32_t bin = 0; bin < winner; ++bin) candidate.left = candidate.left + search.bins[bin];
+  if (beats(candidate, best)) best = candidate;
+  return left;
+}
+
+template <bool limited>
+void search_column(const ColumnSearch& search, SplitCandidate& best) {
+  const GradientSum missing = search.node - try_edges<limited>(search, {}, false, best);
+  if (missing != GradientSum{}) try_edges<limited>(search, missing, true, best);
+}
+
+// The job's own bins of one column, which it also keeps if asked to.
+const GradientSum* derive_bins(const SearchJob& job, HistogramColumn column,
+                               const Histograms& histograms, GradientSum* spare) {
+  const auto in = [&](GradientSum* all, int32_t index) {
+    return all + index * histograms.bins() + column.first_bin;
+  };
+  const GradientSum* built = in(histograms.batch, job.built);
+  GradientSum* own = job.keep_slot == no_slot ? spare : in(histograms.slots, job.keep_slot);
+  if (job.parent_slot == no_slot) {
+    if (job.keep_slot != no_slot) std::copy_n(built, column.bins, own);
+    return built;
+  }
+  const GradientSum* parent = in(histograms.slots, job.parent_slot);
+  for (int32_t bin = 0; bin < column.bins; ++bin) own[bin] = parent[bin] - built[bin];
+  return own;
+}
+
+}  // namespace
+
+std::vector<SplitCandidate> find_splits(Settings settings, std::span<const SearchJob> jobs,
+                                        std::span<const uint8_t> allowed, const SplitRule& rule,
+                                        const Histograms& histograms) {
+  const int64_t columns = std::ssize(histograms.columns);
+  const int64_t ranges = divide_up(columns, columns_per_task);
+  std::vector<SplitCandidate> found(jobs.size() * ranges);
+  // Jobs vary fastest: siblings are neighbours, and read the same built histogram.
+  parallel_for(settings.threads, std::ssize(found), [&](int64_t task) {
+    const int64_t job = task % std::ssize(jobs);
+    const int64_t first = task / std::ssize(jobs) * columns_per_task;
+    vectorised(settings.simd, [&] {
+      std::array<GradientSum, bin_codes> spare;
+      SplitCandidate best;
+      for (int64_t index = first; index < lesser(columns, first + columns_per_task); ++index) {
+        const HistogramColumn column = histograms.columns[index];
+        const ColumnSearch search{rule, jobs[job].sum, column,
+                                  derive_bins(jobs[job], column, histograms, spare.data())};
+        if (!allowed.empty() && allowed[job * columns + index] == 0) continue;
+        rule.max_delta_step > 0 ? search_column<true>(search, best)
+                                : search_column<false>(search, best);
+      }
+      found[task] = best;
+    });
+  });
+  for (size_t task = jobs.size(); task < found.size(); ++task) {
+    SplitCandidate& best = found[task % jobs.size()];
+    if (beats(found[task], best)) best = found[task];
+  }
+  found.resize(jobs.size());
+  return found;
+}
+
+}  // namespace pando::cpu

@@ -1,0 +1,15 @@
+// Stands in for the CUDA back end in a build without it.
+#include "cuda/backend.hpp"
+#include "pando/error.hpp"
+
+namespace pando::cuda {
+
+Survey survey() { return {{}, "this build has no CUDA support (rebuild with nvcc on the PATH)"}; }
+
+std::string version() { return {}; }
+
+std::unique_ptr<GpuBackend> make_backend(Settings /*settings*/) {
+  throw Error(Status::no_resources, survey().why_none);
+}
+
+}  // namespace pando::cuda

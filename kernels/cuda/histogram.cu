@@ -1,0 +1,154 @@
+// Sums gradients by bin, all nodes of a batch in one launch.
+//
+// A block takes some of one node's rows, over one group of features, and sums them in shared
+// memory as int32[g or h][256 bins][32 places]. Shared 32-bit atomics are native on every GPU,
+// and since a place is a bank, lanes at different places never conflict, whatever the data.
+// A lane loads a word of four bins. Lanes l, l + 8, l + 16 and l + 24 serve the same four places,
+// and start at different bytes. A group of few features is laid out several times over the
+// places, so that no lane is idle. GPUs with 48 KiB a block use 16 places.
+#include "cuda/kernels.cuh"
+#include "cuda/launch.cuh"
+
+namespace pando::cuda {
+namespace {
+
+// 64 KiB a block lets one to three share a processor; they need this many threads to hide loads.
+constexpr int histogram_threads = 512;
+constexpr int rows_in_flight = 4;  // For each thread.
+// Clearing and flushing a block's sums costs about as much as adding so many rows.
+constexpr int32_t least_block_rows = 1024;
+
+constexpr size_t sums_bytes(int32_t shift) { return (2 * sizeof(int32_t) * bin_codes) << shift; }
+
+// The number of lanes that share a row: its words, rounded up to a power of two.
+__device__ __forceinline__ int32_t lanes_for(int32_t words) {
+  return words > 4 ? 8 : (words > 2 ? 4 : words);
+}
+
+struct BlockRows {
+  const uint32_t* rows;
+  int32_t count;
+};
+
+__device__ __forceinline__ BlockRows rows_of_block(const HistogramJob& job, const uint32_t* lists) {
+  const int32_t lefts = job.sides->left;
+  const int32_t count = job.right_side != 0 ? job.parent.count - lefts : lefts;
+  const int32_t share = greater(divide_up(count, job.blocks), least_block_rows);
+  const int32_t first = (static_cast<int32_t>(blockIdx.x) - job.first_block) * share;
+  return {lists + job.parent.begin + (job.right_side != 0 ? lefts : 0) + lesser(first, count),
+          lesser(share, count - first)};
+}
+
+template <int32_t places>
+__device__ __forceinline__ void add_rows(BlockRows block, const uint32_t* words, int32_t row_words,
+                                         uint32_t features, const GradientPair* gradients,
+                                         int32_t* sums) {
+  const auto thread = static_cast<int32_t>(threadIdx.x);
+  const int32_t row_lanes = lanes_for(row_words);
+  const int32_t word = thread & (row_lanes - 1);
+  const uint32_t wanted = features >> (4 * word) & 0xFU;
+  if (wanted == 0) return;
+  // Columns that the tree did not sample are made to look missing.
+  const uint32_t unwanted = ((~wanted & 0xFU) * 0x00204081U & 0x01010101U) * missing_bin;
+  int32_t* own = sums + 4 * (thread % (places / 4));
+  const int32_t turn = thread / (places / 4);
+  const int32_t stride = histogram_threads / row_lanes;
+
+  for (int32_t first = thread / row_lanes; first < block.count; first += rows_in_flight * stride) {
+    uint32_t bins[rows_in_flight];
+    GradientPair pairs[rows_in_flight];
+#pragma unroll
+    for (int i = 0; i < rows_in_flight; ++i) {
+      const int32_t place = first + i * stride;
+      const int64_t row = block.rows[lesser(place, block.count - 1)];
+      bins[i] = words[row * row_words + word] | (place < block.count ? unwanted : ~0U);
+      pairs[i] = gradients[row];
+    }
+#pragma unroll
+    for (int i = 0; i < rows_in_flight; ++i) {
+#pragma unroll
+      for (int step = 0; step < 4; ++step) {
+        const int32_t byte = (step + turn) & 3;
+        const auto bin = static_cast<int32_t>(bins[i] >> (8 * byte) & 0xFFU);
+        if (bin == missing_bin) continue;
+        atomicAdd(own + bin * places + byte, g_of(pairs[i]));
+        atomicAdd(own + (bin_codes + bin) * places + byte, h_of(pairs[i]));
+      }
+    }
+  }
+}
+
+// Four lanes write one 32-byte sector of the node's histogram: g and h of two neighbouring bins.
+template <int32_t places>
+__device__ __forceinline__ void flush(const int32_t* sums, int32_t row_words, GroupColumns group,
+                                      const HistogramColumn* columns, int64_t factor,
+                                      GradientSum* histogram) {
+  const auto thread = static_cast<int32_t>(threadIdx.x);
+  const int32_t feature = thread / 4 % places;
+  if ((group.features >> feature & 1) == 0) return;
+  const HistogramColumn column =
+      columns[group.first_column + __popc(group.features & ((1U << feature) - 1))];
+  const int32_t half = thread & 1;
+  const int32_t copy_stride = 4 * lanes_for(row_words);
+  constexpr int32_t bins_per_step = histogram_threads / (2 * places);
+  for (int32_t bin = thread / (4 * places) * 2 + (thread >> 1 & 1); bin < column.bins;
+       bin += bins_per_step) {
+    int32_t sum = 0;
+    for (int32_t place = feature; place < places; place += copy_stride) {
+      sum += sums[(half * bin_codes + bin) * places + place];
+    }
+    GradientSum& out = histogram[column.first_bin + bin];
+    atomic_add(half == 0 ? &out.g : &out.h, sum * factor);
+  }
+}
+
+template <int32_t places>
+__global__ void __launch_bounds__(histogram_threads)
+    histogram_kernel(HistogramLaunch work, const GradientPair* gradients, int64_t factor) {
+  const HistogramJob job = work.jobs[job_of_block(work.jobs, work.job_count)];
+  const BlockRows block = rows_of_block(job, work.lists);
+  if (block.count <= 0) return;
+
+  auto* sums = shared_memory<int32_t>();
+  constexpr unsigned quads = 2 * bin_codes * places / 4;
+  for (unsigned i = threadIdx.x; i < quads; i += histogram_threads) {
+    shared_memory<uint4>()[i] = {0, 0, 0, 0};
+  }
+  __syncthreads();
+  const GroupColumns group = work.groups[blockIdx.y];
+  const int32_t row_words = work.page.row_bytes(group.group) / 4;
+  add_rows<places>(block, reinterpret_cast<const uint32_t*>(work.page.group_start(group.group)),
+                   row_words, group.features, gradients, sums);
+  __syncthreads();
+  flush<places>(sums, row_words, group, work.histograms.columns, factor,
+                work.histograms.batch + int64_t{job.histogram} * work.histograms.bins);
+}
+
+}  // namespace
+
+int32_t prepare_histograms(const Stream& stream) {
+  if (stream.shared_bytes() < sums_bytes(5)) return 4;
+  check(cudaFuncSetAttribute(histogram_kernel<32>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(sums_bytes(5))),
+        "reserve shared memory");
+  return 5;
+}
+
+// A batch gets about six blocks a processor, dealt by the size of its nodes' parents.
+int32_t histogram_blocks(const Stream& stream, int32_t rows, int64_t batch_rows, int32_t groups) {
+  const int64_t even = batch_rows * groups / (int64_t{6} * stream.processors());
+  const int64_t block_rows = clamped<int64_t>(even + 1, least_block_rows, rows_per_flush);
+  return static_cast<int32_t>(divide_up<int64_t>(rows, block_rows));
+}
+
+void build_histograms(Stream& stream, const HistogramLaunch& work, RowGradients gradients) {
+  const int32_t shift = work.page.group_shift;
+  const auto kernel = shift == 5 ? histogram_kernel<32> : histogram_kernel<16>;
+  const Shape shape{dim3(work.blocks, work.group_count), histogram_threads, sums_bytes(shift)};
+  const bool wide = gradients.low != nullptr;
+  const int64_t first = work.page.first_row;
+  launch(stream, kernel, shape, work, gradients.high + first, wide ? 1 << half_bits : 1);
+  if (wide) launch(stream, kernel, shape, work, gradients.low + first, 1);
+}
+
+}  // namespace pando::cuda

@@ -1,0 +1,96 @@
+// How every kernel is launched and finds its shared memory. This is the only file of the product
+// that knows about the emulator.
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/stream.cuh"
+
+namespace pando::cuda {
+
+constexpr int warp_lanes = 32;
+constexpr unsigned whole_warp = 0xFFFFFFFFU;
+constexpr int block_threads = 256;
+
+struct Shape {
+  dim3 blocks;
+  int threads = block_threads;
+  size_t shared_bytes = 0;
+};
+
+// An empty grid launches nothing, so a rank with no rows needs no special case.
+template <class... Parameters>
+void launch(Stream& stream, void (*kernel)(Parameters...), Shape shape,
+            std::type_identity_t<Parameters>... arguments) {
+  if (shape.blocks.x == 0 || shape.blocks.y == 0) return;
+#ifdef PANDO_EMULATED
+  const cudaError_t status = emulator::launch(kernel, shape.blocks, shape.threads,
+                                              shape.shared_bytes, stream.handle(), arguments...);
+#else
+  void* pointers[] = {static_cast<void*>(&arguments)...};
+  const cudaError_t status =
+      cudaLaunchKernel(reinterpret_cast<const void*>(kernel), shape.blocks, dim3(shape.threads),
+                       pointers, shape.shared_bytes, stream.handle());
+#endif
+  check(status, "launch a kernel");
+}
+
+template <class T>
+__device__ __forceinline__ T* shared_memory() {
+#ifdef PANDO_EMULATED
+  return static_cast<T*>(emulator::shared_memory());
+#else
+  extern __shared__ __align__(16) unsigned char bytes[];
+  return reinterpret_cast<T*>(bytes);
+#endif
+}
+
+// For kernels that stride over their items: enough blocks to fill the device once.
+inline Shape striding(const Stream& stream, int64_t items) {
+  const int64_t resident = int64_t{stream.processors()} * (2048 / block_threads);
+  return {static_cast<unsigned>(lesser(divide_up<int64_t>(items, block_threads), resident))};
+}
+
+__device__ __forceinline__ int64_t first_item() {
+  return int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ __forceinline__ int64_t item_stride() { return int64_t{gridDim.x} * blockDim.x; }
+
+__device__ __forceinline__ int lane_index() { return static_cast<int>(threadIdx.x % warp_lanes); }
+
+// Every lane gets the result.
+template <class T, class Combine>
+__device__ __forceinline__ T warp_reduce(T value, Combine combine) {
+  for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(whole_warp, value, distance));
+  }
+  return value;
+}
+
+__device__ __forceinline__ int64_t warp_sum(int64_t value) {
+  return warp_reduce(value, [](int64_t a, int64_t b) { return a + b; });
+}
+
+// In global memory. CUDA has only the unsigned add, which is the same in two's complement.
+__device__ __forceinline__ void atomic_add(int64_t* sum, int64_t amount) {
+  if (amount == 0) return;
+  atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(amount));
+}
+
+// The job that this block belongs to, among jobs in order of `first_block`.
+template <class Job>
+__device__ __forceinline__ int32_t job_of_block(const Job* jobs, int32_t count) {
+  int32_t low = 0;
+  for (int32_t high = count; high - low > 1;) {
+    const int32_t middle = (low + high) / 2;
+    if (jobs[middle].first_block <= static_cast<int32_t>(blockIdx.x)) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace pando::cuda

@@ -1,0 +1,116 @@
+// Moves rows from nodes to their children, all nodes of a batch in one launch.
+//
+// A block takes a tile of one node's rows and claims room on each side with one atomic add. The
+// order of tiles within a child therefore varies from run to run, which integer sums do not see.
+#include "cuda/kernels.cuh"
+#include "cuda/launch.cuh"
+
+namespace pando::cuda {
+namespace {
+
+constexpr int rows_per_thread = partition_tile / block_threads;
+
+struct TileCounts {
+  SideCounts in_tile;
+  SideCounts before_tile;
+};
+
+// Divides the tile that starts at place `first` among `count` rows. A warp takes consecutive
+// places, 32 at a time, and keeps their order.
+template <class RowAt, class GoesLeft>
+__device__ __forceinline__ void divide_tile(int32_t first, int32_t count, RowAt row_at,
+                                            GoesLeft goes_left, uint32_t* out, SideCounts* sides) {
+  TileCounts& counts = *shared_memory<TileCounts>();
+  if (threadIdx.x == 0) counts.in_tile = {0, 0};
+  __syncthreads();
+
+  const int lane = lane_index();
+  const int32_t warp_first = first + (static_cast<int32_t>(threadIdx.x) - lane) * rows_per_thread;
+  uint32_t rows[rows_per_thread];
+  unsigned left_lanes[rows_per_thread];
+#pragma unroll
+  for (int step = 0; step < rows_per_thread; ++step) {
+    const int32_t place = warp_first + step * warp_lanes + lane;
+    rows[step] = place < count ? row_at(place) : 0;
+  }
+  // All tests come before any vote, so that their scattered loads are in flight together.
+#pragma unroll
+  for (int step = 0; step < rows_per_thread; ++step) {
+    const bool present = warp_first + step * warp_lanes + lane < count;
+    left_lanes[step] = goes_left(rows[step]) && present ? 1 : 0;
+  }
+  int32_t lefts = 0;
+#pragma unroll
+  for (int step = 0; step < rows_per_thread; ++step) {
+    left_lanes[step] = __ballot_sync(whole_warp, static_cast<int>(left_lanes[step]));
+    lefts += __popc(left_lanes[step]);
+  }
+
+  SideCounts next{0, 0};
+  if (lane == 0) {
+    const int32_t present = clamped(count - warp_first, 0, rows_per_thread * warp_lanes);
+    next = {atomicAdd(&counts.in_tile.left, lefts),
+            atomicAdd(&counts.in_tile.right, present - lefts)};
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    counts.before_tile = {atomicAdd(&sides->left, counts.in_tile.left),
+                          atomicAdd(&sides->right, counts.in_tile.right)};
+  }
+  __syncthreads();
+  next = {counts.before_tile.left + __shfl_sync(whole_warp, next.left, 0),
+          counts.before_tile.right + __shfl_sync(whole_warp, next.right, 0)};
+
+#pragma unroll
+  for (int step = 0; step < rows_per_thread; ++step) {
+    const int32_t lefts_before = __popc(left_lanes[step] & ((1U << lane) - 1));
+    if ((left_lanes[step] >> lane & 1) != 0) {
+      out[next.left + lefts_before] = rows[step];
+    } else if (warp_first + step * warp_lanes + lane < count) {
+      out[count - 1 - (next.right + lane - lefts_before)] = rows[step];
+    }
+    next.left += __popc(left_lanes[step]);
+    next.right += warp_lanes - __popc(left_lanes[step]);
+  }
+}
+
+// The root is the left side of all the page's rows: those with a gradient.
+__global__ void root_kernel(int32_t rows, const GradientPair* high, const GradientPair* low,
+                            uint32_t* lists, SideCounts* sides) {
+  divide_tile(
+      static_cast<int32_t>(blockIdx.x) * partition_tile, rows,
+      [](int32_t place) { return static_cast<uint32_t>(place); },
+      [=](uint32_t row) { return (high[row] | low[row]) != 0; }, lists, sides);
+}
+
+__global__ void partition_kernel(Page page, const PartitionJob* jobs, int32_t job_count,
+                                 uint32_t* lists, SideCounts* sides) {
+  const int32_t index = job_of_block(jobs, job_count);
+  const PartitionJob job = jobs[index];
+  const uint32_t* rows = lists + job.from.begin;
+  const uint8_t* cells = page.cell(0, job.test.feature);
+  const int64_t row_bytes = page.row_bytes(job.test.feature >> page.group_shift);
+  const BinTest test = job.test;
+  divide_tile((static_cast<int32_t>(blockIdx.x) - job.first_block) * partition_tile, job.from.count,
+              [=](int32_t place) { return rows[place]; },
+              [=](uint32_t row) { return test.goes_left(cells[row * row_bytes]); }, lists + job.to,
+              sides + index);
+}
+
+}  // namespace
+
+void start_root(Stream& stream, const Page& page, RowGradients gradients, uint32_t* lists,
+                SideCounts* sides) {
+  const GradientPair* low = gradients.low != nullptr ? gradients.low : gradients.high;
+  const auto blocks = static_cast<unsigned>(divide_up(page.rows, partition_tile));
+  launch(stream, root_kernel, {blocks, block_threads, sizeof(TileCounts)}, page.rows,
+         gradients.high + page.first_row, low + page.first_row, lists, sides);
+}
+
+void partition(Stream& stream, const Page& page, const PartitionJob* jobs, int32_t job_count,
+               int32_t blocks, uint32_t* lists, SideCounts* sides) {
+  launch(stream, partition_kernel, {static_cast<unsigned>(blocks), block_threads, sizeof(TileCounts)},
+         page, jobs, job_count, lists, sides);
+}
+
+}  // namespace pando::cuda

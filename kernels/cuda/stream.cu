@@ -1,0 +1,68 @@
+#include <string>
+#include <thread>
+
+#include "core/text.hpp"
+#include "cuda/stream.cuh"
+#include "pando/error.hpp"
+
+namespace pando::cuda {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  throw Error(status == cudaErrorMemoryAllocation ? Status::no_resources : Status::fault,
+              std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status));
+}
+
+Stream::Stream(int ordinal) {
+  check(cudaSetDevice(ordinal), "open the GPU");
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "describe the GPU");
+  processors_ = properties.multiProcessorCount;
+  shared_bytes_ = std::max(properties.sharedMemPerBlockOptin, properties.sharedMemPerBlock);
+  check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "create a stream");
+}
+
+Stream::~Stream() { cudaStreamDestroy(handle_); }
+
+std::shared_ptr<void> Stream::allocate(size_t bytes, Memory memory) {
+  void* start = nullptr;
+  const bool pinned = memory == Memory::staging;
+  const cudaError_t status = pinned ? cudaMallocHost(&start, bytes) : cudaMalloc(&start, bytes);
+  if (status == cudaErrorMemoryAllocation && !pinned) {
+    throw Error(Status::no_resources,
+                "out of GPU memory: cannot allocate " + as_size(static_cast<double>(bytes)) +
+                    " on top of " + as_size(static_cast<double>(held_bytes_)) +
+                    "; use more GPUs, or --device cpu");
+  }
+  check(status, "allocate memory");
+  const size_t counted_bytes = pinned ? 0 : bytes;
+  held_bytes_ += counted_bytes;
+  peak_bytes_ = std::max(peak_bytes_, held_bytes_);
+  return {start, [this, pinned, counted_bytes](void* allocation) {
+            // Freeing waits for the device. On the way out from an error, that may be stuck in a
+            // collective which another rank will never join; the process's end frees it all.
+            if (std::uncaught_exceptions() > 0) return;
+            pinned ? cudaFreeHost(allocation) : cudaFree(allocation);
+            held_bytes_ -= counted_bytes;
+          }};
+}
+
+void Stream::copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, handle_), "copy memory");
+}
+
+void Stream::zero(void* start, size_t bytes) {
+  if (bytes > 0) check(cudaMemsetAsync(start, 0, bytes, handle_), "clear memory");
+}
+
+void Stream::wait() {
+  cudaError_t status = cudaSuccess;
+  while ((status = cudaStreamQuery(handle_)) == cudaErrorNotReady) {
+    if (watcher_) watcher_();
+    std::this_thread::yield();
+  }
+  check(status, "finish its work");
+  ++waits_;
+}
+
+}  // namespace pando::cuda

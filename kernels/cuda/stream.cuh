@@ -1,0 +1,147 @@
+// One GPU's stream, its memory, and copies that go through pinned memory.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "pando/backend.hpp"
+
+namespace pando::cuda {
+
+// Throws unless `status` is success. `action` completes "cannot ...".
+void check(cudaError_t status, const char* action);
+
+class Stream {
+ public:
+  explicit Stream(int ordinal);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  [[nodiscard]] cudaStream_t handle() const { return handle_; }
+  [[nodiscard]] int processors() const { return processors_; }
+  [[nodiscard]] size_t shared_bytes() const { return shared_bytes_; }  // A block's most.
+  [[nodiscard]] size_t peak_bytes() const { return peak_bytes_; }
+
+  // The stream must outlive what it allocates.
+  std::shared_ptr<void> allocate(size_t bytes, Memory memory);
+  void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
+  void zero(void* start, size_t bytes);
+
+  // Polls instead of blocking, so that the watcher can end a wait for a collective that failed.
+  void wait();
+  void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
+
+  // Work that was queued when this had some value is complete once it has a greater one.
+  [[nodiscard]] int64_t waits() const { return waits_; }
+
+ private:
+  cudaStream_t handle_ = nullptr;
+  int processors_ = 0;
+  size_t shared_bytes_ = 0;
+  size_t held_bytes_ = 0;
+  size_t peak_bytes_ = 0;
+  int64_t waits_ = 0;
+  std::function<void()> watcher_;
+};
+
+// An array that only grows, so that after the first trees nothing is allocated.
+template <class T>
+class Growing {
+ public:
+  explicit Growing(Stream& stream, Memory memory = Memory::device)
+      : stream_(stream), memory_(memory) {}
+
+  // Growing loses the contents.
+  T* reserve(size_t count) {
+    if (count > capacity_) {
+      if (array_) stream_.wait();
+      array_.reset();
+      const size_t capacity = std::max(count, 2 * std::exchange(capacity_, 0));
+      array_ = stream_.allocate(capacity * sizeof(T), memory_);
+      capacity_ = capacity;
+    }
+    return data();
+  }
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(array_.get()); }
+
+ private:
+  Stream& stream_;
+  Memory memory_;
+  std::shared_ptr<void> array_;
+  size_t capacity_ = 0;
+};
+
+// Carries small arrays to the device without waiting, if the stream has been waited for since
+// the last one.
+template <class T>
+class Outbox {
+ public:
+  explicit Outbox(Stream& stream)
+      : stream_(stream), pinned_(stream, Memory::staging), device_(stream) {}
+
+  const T* send(std::span<const T> values) {
+    if (values.empty()) return nullptr;
+    if (sent_at_ == stream_.waits()) stream_.wait();
+    std::copy(values.begin(), values.end(), pinned_.reserve(values.size()));
+    stream_.copy(device_.reserve(values.size()), pinned_.data(), values.size_bytes(),
+                 cudaMemcpyHostToDevice);
+    sent_at_ = stream_.waits();
+    return device_.data();
+  }
+
+ private:
+  Stream& stream_;
+  Growing<T> pinned_;
+  Growing<T> device_;
+  int64_t sent_at_ = -1;
+};
+
+// Carries kernels' results to the host. Several inboxes can share one wait.
+template <class T>
+class Inbox {
+ public:
+  explicit Inbox(Stream& stream)
+      : stream_(stream), pinned_(stream, Memory::staging), device_(stream) {}
+
+  // Device memory for `count` results, all zero.
+  T* open(size_t count) {
+    count_ = count;
+    pinned_.reserve(count);
+    stream_.zero(device_.reserve(count), count * sizeof(T));
+    return device_.data();
+  }
+
+  // Queues the copy to the host, after the kernels that write the results.
+  void post() {
+    stream_.copy(pinned_.data(), device_.data(), count_ * sizeof(T), cudaMemcpyDeviceToHost);
+    posted_at_ = stream_.waits();
+  }
+
+  std::span<const T> read() {
+    if (posted_at_ == stream_.waits()) stream_.wait();
+    return {pinned_.data(), count_};
+  }
+
+  std::span<const T> fetch() {
+    post();
+    return read();
+  }
+
+  [[nodiscard]] const T* on_device() const { return device_.data(); }
+
+ private:
+  Stream& stream_;
+  Growing<T> pinned_;
+  Growing<T> device_;
+  size_t count_ = 0;
+  int64_t posted_at_ = -1;
+};
+
+}  // namespace pando::cuda

@@ -1,0 +1,48 @@
+// The subcommands, one file each. All are collective.
+#pragma once
+
+#include <array>
+
+#include "app/options.hpp"
+#include "comm/communicator.hpp"
+#include "core/stopwatch.hpp"
+
+namespace pando {
+
+struct Invocation {
+  const Communicator& ranks;
+  const Options& options;
+  std::string command_line;  // Quoted for a shell.
+  Stopwatch since_start;
+};
+
+void run_train(const Invocation& call);
+void run_predict(const Invocation& call);
+void run_evaluate(const Invocation& call);
+void run_inspect(const Invocation& call);
+void run_generate(const Invocation& call);
+
+struct Command {
+  std::string_view name;
+  CommandSet bit;
+  std::string_view purpose;
+  std::string_view usage;
+  void (*run)(const Invocation&);
+};
+
+constexpr std::array<Command, 5> commands{{
+    {"train", on::train, "fit a model to HDF5 data", "--data FILE... --model OUT.json", run_train},
+    {"predict", on::predict, "write a model's predictions",
+     "--data FILE... --model M.json --out P.h5|P.csv", run_predict},
+    {"evaluate", on::evaluate, "print a model's metrics on labelled data",
+     "--data FILE... --model M.json", run_evaluate},
+    {"inspect", on::inspect, "describe a data file, or a model and its feature importance",
+     "FILE...", run_inspect},
+    {"generate", on::generate, "write synthetic data with a learnable label", "--out DATA.h5",
+     run_generate},
+}};
+
+// Writes results to standard output, and fails if they cannot be delivered.
+void print_result(const std::string& text);
+
+}  // namespace pando

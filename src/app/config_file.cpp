@@ -1,0 +1,64 @@
+#include "app/config_file.hpp"
+
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/fail.hpp"
+
+namespace pando {
+namespace {
+
+std::vector<Setting> parse_json(const std::string& text, const std::string& path) {
+  using Json = nlohmann::ordered_json;
+  Json object;
+  try {
+    object = Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    refuse("{} is not valid JSON: {:.200}", path, error.what());
+  }
+  std::vector<Setting> settings;
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_null()) continue;
+    Setting& setting = settings.emplace_back(Setting{key, {}});
+    for (const Json& item : value) {  // A single value iterates as itself.
+      if (value.is_object() || item.is_structured()) {
+        refuse("{:.80} in {} is nested; put every key at the top level", key, path);
+      }
+      setting.values.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    }
+  }
+  return settings;
+}
+
+std::string unquoted(const std::string& text) {
+  const bool quoted = text.size() >= 2 && text.front() == text.back() &&
+                      (text.front() == '"' || text.front() == '\'');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+std::vector<Setting> parse_lines(const std::string& text, const std::string& path) {
+  namespace po = boost::program_options;
+  std::istringstream lines(text);
+  std::vector<Setting> settings;
+  try {
+    const po::options_description none;
+    for (const po::option& line : po::parse_config_file(lines, none, true).options) {
+      const std::string& value = line.value.front();
+      if (value != "None") settings.push_back({unquoted(line.string_key), {unquoted(value)}});
+    }
+  } catch (const po::error& error) {
+    refuse("{}: {:.200}; write `key = value` lines, or a JSON object", path, error.what());
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::vector<Setting> parse_config(const std::string& text, const std::string& path) {
+  return boost::trim_left_copy(text).starts_with('{') ? parse_json(text, path) : parse_lines(text, path);
+}
+
+}  // namespace pando

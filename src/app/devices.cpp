@@ -1,0 +1,155 @@
+#include "app/devices.hpp"
+
+#include <fmt/ranges.h>
+#include <omp.h>
+
+#include <boost/algorithm/string/split.hpp>
+#include <cstdlib>
+#include <set>
+
+#include "comm/placement.hpp"
+#include "core/text.hpp"
+#include "cpu/backend.hpp"
+#include "cuda/backend.hpp"
+
+namespace pando {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// What the ranks of this node may use, by their rank within it.
+struct NodeView {
+  int rank = 0;
+  std::vector<std::vector<int>> cpus;
+  std::vector<std::vector<std::string>> uuids;
+};
+
+NodeView view_node(const Communicator& ranks, const cuda::Survey& survey) {
+  const Communicator node = ranks.on_this_node();
+  NodeView view{node.rank(), node.gather_all(allowed_cpus()), {}};
+  std::string own;
+  for (const cuda::Gpu& gpu : survey.gpus) own += gpu.uuid + ' ';
+  for (const std::string& joined : node.gather_all(own)) {
+    boost::split(view.uuids.emplace_back(), joined, [](char letter) { return letter == ' '; }).pop_back();
+  }
+  return view;
+}
+
+int choose_threads(const NodeView& node, int requested) {
+  if (requested > 0) return requested;
+  if (!environment("OMP_NUM_THREADS").empty()) return omp_get_max_threads();
+  const int share = share_of_cpus(node.cpus, node.rank);
+  // Not every cluster confines a task to the CPUs that it asked for.
+  const auto granted = std::strtol(environment("SLURM_CPUS_PER_TASK").data(), nullptr, 10);
+  return granted > 0 && granted < share ? static_cast<int>(granted) : share;
+}
+
+int count_gpus(const NodeView& node) {
+  std::set<std::string> distinct;
+  for (const auto& uuids : node.uuids) distinct.insert(uuids.begin(), uuids.end());
+  return static_cast<int>(distinct.size());
+}
+
+// Throws if this rank cannot have a GPU of its own.
+const cuda::Gpu& claim_gpu(const NodeView& node, const cuda::Survey& survey) {
+  if (survey.gpus.empty()) throw Error(Status::no_resources, survey.why_none);
+  const int index = assign_gpus(node.uuids)[node.rank];
+  if (index != no_gpu) return survey.gpus[index];
+  if (environment("PANDO_SHARE_GPU") == "1") return survey.gpus[node.rank % survey.gpus.size()];
+  throw Error(Status::no_resources,
+              fmt::format("{} share {} on this node, and other ranks have all that this one sees "
+                          "({}); start one rank for each GPU",
+                          counted(std::ssize(node.uuids), "rank"), counted(count_gpus(node), "GPU"),
+                          fmt::join(node.uuids[node.rank], ", ")));
+}
+
+// Collective. Returns the GPU's description, or throws on all ranks.
+std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda::Survey& survey,
+                     bool sums_histograms, Device& device) {
+  const cuda::Gpu* gpu = nullptr;
+  ranks.together([&] { gpu = &claim_gpu(node, survey); });
+  std::unique_ptr<cuda::GpuBackend> backend;
+  std::unique_ptr<NcclGroup> gpus;
+  ranks.together([&] {
+    backend = cuda::make_backend({.ordinal = gpu->ordinal});
+    if (ranks.size() > 1 && sums_histograms) gpus = load_nccl();
+  });
+  if (gpus) {
+    gpus->connect(ranks, backend->stream());
+    backend->watch([group = gpus.get()] { group->check_health(); });
+  }
+  device = {std::move(backend), std::move(gpus), "cuda", device.threads};
+  return fmt::format("GPU {}, {}, {}, sm_{}, {}", gpu->ordinal, gpu->name,
+                     as_size(static_cast<double>(gpu->memory)), gpu->capability, gpu->uuid);
+}
+
+std::string open_cpu(Device& device) {
+  const cpu::Simd simd = environment("PANDO_SIMD") == "baseline" ? cpu::Simd::baseline : cpu::best_simd();
+  device.backend = cpu::make_backend({device.threads, simd});
+  device.kind = "cpu";
+  return fmt::format("CPU, {}, {}", counted(device.threads, "thread"),
+                     simd == cpu::Simd::avx2 ? "AVX2" : "baseline SIMD");
+}
+
+// Neighbouring ranks that are alike share a line.
+void log_map(const Communicator& ranks, Log& log, const std::string& description) {
+  const std::vector<std::string> all = ranks.gather_all(host_name() + ": " + description);
+  for (size_t first = 0, end = 0; first < all.size(); first = end) {
+    while (end < all.size() && all[end] == all[first]) ++end;
+    log.info("{} on {}",
+             end - first == 1 ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, end - 1),
+             all[first]);
+  }
+}
+
+// Nodes are usually launched alike, so only the first that has anything to say is heard.
+void warn_of_waste(const Communicator& ranks, Log& log, const NodeView& node,
+                   const DeviceRequest& request) {
+  const NodeUse use{.host = host_name(),
+                    .nodes = static_cast<int>(ranks.summed(int64_t{node.rank == 0 ? 1 : 0})),
+                    .ranks = static_cast<int>(node.cpus.size()),
+                    .gpus = count_gpus(node),
+                    .cores = cores_on_node(),
+                    .pinned_to_one_core = request.threads != 1 && count_cores(node.cpus[node.rank]) == 1,
+                    .under_slurm = !environment("SLURM_STEP_ID").empty() &&
+                                   environment("OMPI_COMM_WORLD_SIZE").empty()};
+  const std::vector<std::string> advice = launch_advice(use, request.command_line);
+  const int64_t speaker = -ranks.largest(advice.empty() ? -ranks.size() : -ranks.rank());
+  if (speaker == ranks.size()) return;
+  const bool speaks = speaker == ranks.rank();
+  for (int64_t index = 0; index < ranks.largest(speaks ? std::ssize(advice) : 0); ++index) {
+    log.warn("{}", ranks.gather_all(speaks ? advice[index] : std::string())[speaker]);
+  }
+}
+
+}  // namespace
+
+Device choose_device(const Communicator& ranks, Log& log, const DeviceRequest& request) {
+  const cuda::Survey survey = request.device == "cpu" ? cuda::Survey{} : cuda::survey();
+  const NodeView node = view_node(ranks, survey);
+  Device device;
+  device.threads = choose_threads(node, request.threads);
+  omp_set_num_threads(device.threads);
+
+  std::string description;
+  try {
+    if (request.device != "cpu") description = open_gpu(ranks, node, survey, request.sums_histograms, device);
+  } catch (const SharedError& error) {
+    if (request.device == "cuda") {
+      throw SharedError(Status::no_resources, fmt::format("--device cuda cannot be met: {}", error.what()));
+    }
+    // Where there are GPUs, falling back is a surprise that even a quiet run must mention.
+    const std::string line = fmt::format("using the CPU: {}", error.what());
+    ranks.largest(std::ssize(survey.gpus)) > 0 ? log.warn("{}", line) : log.info("{}", line);
+  }
+  if (!device.backend) description = open_cpu(device);
+  log_map(ranks, log, description);
+  if (device.gpus) log.info("NCCL {} sums the histograms", device.gpus->version());
+  warn_of_waste(ranks, log, node, request);
+  return device;
+}
+
+}  // namespace pando

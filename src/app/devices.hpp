@@ -1,0 +1,28 @@
+// Choosing each rank's back end. No other part of pando knows which one it has.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "comm/context.hpp"
+
+namespace pando {
+
+struct DeviceRequest {
+  std::string device;  // auto, cpu or cuda.
+  int threads;         // Not positive: choose.
+  bool sums_histograms;
+  std::string command_line;
+};
+
+struct Device {
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<NcclGroup> gpus;
+  std::string_view kind;  // cpu or cuda.
+  int threads = 1;
+};
+
+// Collective. Logs the choice, the map of ranks to devices, and advice on a wasteful launch.
+Device choose_device(const Communicator& ranks, Log& log, const DeviceRequest& request);
+
+}  // namespace pando

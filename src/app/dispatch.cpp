@@ -1,0 +1,114 @@
+#include "app/dispatch.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cstdio>
+
+#include "app/commands.hpp"
+#include "app/help.hpp"
+#include "app/job.hpp"
+#include "core/text.hpp"
+#include "io/hdf5.hpp"
+#include "io/input_file.hpp"
+
+namespace pando {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr size_t largest_config = size_t{1} << 22;
+
+std::string shell_line(const Arguments& words) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("-_./:=,+@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  std::string line;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, is_plain);
+    line += line.empty() ? "" : " ";
+    line += plain ? word : '\'' + boost::replace_all_copy(word, "'", R"('\'')") + '\'';
+  }
+  return line;
+}
+
+const Command& find_command(const std::string& name) {
+  Words names;
+  for (const Command& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::string_view nearest = nearest_word(name.substr(0, 80), names);
+  refuse_on_all("unknown command '{:.80}'; {}", name,
+                nearest.empty() ? "see pando --help" : fmt::format("did you mean {}?", nearest));
+}
+
+// The text that the arguments ask for, or nothing if they ask for work.
+std::string requested_text(const Arguments& arguments) {
+  const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
+  if (arguments[0] == "--version") return versions() + '\n';
+  if (arguments[0] == "help" || is_help(arguments[0])) {
+    if (arguments.size() == 1) return general_help();
+    return arguments[1] == "options" ? reference_tables() : command_help(find_command(arguments[1]));
+  }
+  return std::ranges::any_of(arguments, is_help) ? command_help(find_command(arguments[0])) : "";
+}
+
+Options read_options(const Communicator& ranks, const Command& command, const Arguments& arguments) {
+  std::optional<Options> options;
+  ranks.together([&] { options.emplace(command.name, command.bit, arguments); });
+  if (options->given("config")) {
+    const std::string path = options->text("config");
+    std::string text;
+    ranks.on_first([&] { text = read_text(path, largest_config); });
+    ranks.broadcast(text);
+    ranks.together([&] { options->add_config(parse_config(text, path), path); });
+  }
+  ranks.together([&] { options->require_complete(); });
+  return std::move(*options);
+}
+
+void dispatch(const Communicator& ranks, const Arguments& words, Stopwatch since_start) {
+  if (words.size() < 2) {
+    if (ranks.is_first()) std::fputs(general_help().c_str(), stdout);
+    refuse_on_all("no command was given");
+  }
+  if (const std::string text = requested_text({words.begin() + 1, words.end()}); !text.empty()) {
+    return ranks.on_first([&] { print_result(text); });
+  }
+  const Command& command = find_command(words[1]);
+  const Options options = read_options(ranks, command, {words.begin() + 2, words.end()});
+  command.run({ranks, options, shell_line(words), since_start});
+}
+
+void print_error(const std::string& message) {
+  std::fputs(("pando: error: " + printable(message) + '\n').c_str(), stderr);
+}
+
+}  // namespace
+
+Status run_program(const std::vector<std::string>& words) {
+  const Stopwatch since_start;
+  const MpiSession session;
+  const Communicator world(MPI_COMM_WORLD);
+  hdf5::start();
+  try {
+    dispatch(world, words, since_start);
+    return Status::done;
+  } catch (const SharedError& error) {
+    if (world.is_first()) print_error(error.what());
+    return error.status();
+  } catch (...) {
+    const Error error = current_error();
+    const std::string where = fmt::format("rank {} on {}: ", world.rank(), host_name());
+    print_error((world.size() > 1 ? where : "") + error.what());
+    world.abort(error.status());
+  }
+}
+
+void print_result(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    fail("cannot write to standard output: {}", system_reason());
+  }
+}
+
+}  // namespace pando

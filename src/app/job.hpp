@@ -1,0 +1,43 @@
+// What the subcommands that work on rows have in common: the log, the device, the files, and the
+// closing report.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "app/commands.hpp"
+#include "app/devices.hpp"
+#include "data/row_source.hpp"
+#include "model/model.hpp"
+
+namespace pando {
+
+// pando's version, and those of its libraries.
+std::string versions();
+
+// Every member is collective.
+class Job {
+ public:
+  // Refuses outputs that cannot be written or would replace an input, then chooses the device.
+  // `outputs` names the options that are outputs, apart from --summary. Only a job that sums
+  // histograms needs its GPUs connected.
+  Job(const Invocation& call, Words outputs, bool sums_histograms = false);
+
+  [[nodiscard]] const Context& context() const { return context_; }
+
+  // The files of --data or --valid.
+  [[nodiscard]] std::unique_ptr<RowSource> open(std::string_view option, bool with_labels) const;
+
+  // Reads --model, and refuses it unless it has the source's features.
+  [[nodiscard]] Model read_model_for(const RowSource& source) const;
+
+  // Logs the table of time and memory, and writes `summary`, with those added, to --summary.
+  void finish(nlohmann::ordered_json summary);
+
+ private:
+  const Invocation& call_;
+  Log log_;
+  Device device_;
+  Context context_;
+};
+
+}  // namespace pando

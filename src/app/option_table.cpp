@@ -1,0 +1,210 @@
+#include "app/option_table.hpp"
+
+#include "data/row_source.hpp"
+#include "model/objective.hpp"
+#include "train/metrics.hpp"
+
+namespace pando {
+namespace {
+
+constexpr double most_int32 = 2147483647;
+constexpr Limits not_negative{0, 1e38};
+constexpr Limits share{.low = 0, .high = 1, .above_low = true};
+
+// CatBoost's and XGBoost's other names for objectives.
+Words objective_aliases(std::string_view name) {
+  if (name == "reg:squarederror") return {"reg:linear", "RMSE"};
+  if (name == "binary:logistic") return {"Logloss", "CrossEntropy"};
+  return name == "multi:softprob" ? Words{"MultiClass"} : Words{};
+}
+
+std::vector<Choice> objective_choices() {
+  std::vector<Choice> choices;
+  for (const Objective& objective : objectives()) {
+    if (objective.loss) choices.push_back({objective.name, objective_aliases(objective.name)});
+  }
+  return choices;
+}
+
+std::vector<Choice> metric_choices() {
+  std::vector<Choice> choices;
+  for (const Metric& metric : all_metrics()) choices.push_back({metric.name});
+  return choices;
+}
+
+// clang-format off
+std::vector<Option> file_options() {
+  return {
+    {.name = "data", .commands = on::jobs, .kind = Kind::files, .fallback = "",
+     .help = "HDF5 files, taken in order as one table", .required = true},
+    {.name = "model", .commands = on::train, .kind = Kind::file, .fallback = "",
+     .help = "where to write the model, as XGBoost JSON", .required = true},
+    {.name = "model", .commands = on::scoring, .kind = Kind::file, .fallback = "",
+     .help = "a JSON model that pando or XGBoost wrote", .required = true},
+    {.name = "out", .commands = on::predict, .kind = Kind::file, .fallback = "",
+     .help = "where to write the predictions: a .h5 or .csv file", .required = true},
+    {.name = "output", .commands = on::predict, .kind = Kind::choice, .fallback = "value",
+     .help = "what to write for each row", .choices = {{"value"}, {"margin"}, {"class"}, {"leaf"}}},
+    {.name = "out", .commands = on::generate, .kind = Kind::file, .fallback = "",
+     .help = "the HDF5 file to write", .required = true},
+    {.name = "file", .commands = on::inspect, .kind = Kind::files, .fallback = "",
+     .help = "data files or models; the option's name may be left out",
+     .aliases = {"data", "model"}, .required = true},
+    {.name = "config", .commands = on::jobs, .kind = Kind::file, .fallback = "",
+     .help = "more options, as `key = value` lines or a JSON object; flags override them"},
+    {.name = "summary", .commands = on::jobs, .kind = Kind::file, .fallback = "",
+     .help = "where to write the run's metrics, times and memory, as JSON"},
+  };
+}
+
+std::vector<Option> data_options() {
+  return {
+    {.name = "features", .commands = on::jobs, .kind = Kind::name, .fallback = "/X",
+     .help = "the dataset of features, rows by columns"},
+    {.name = "label", .commands = on::jobs, .kind = Kind::name, .fallback = "/y",
+     .help = "the dataset of labels; predict does not read it"},
+    {.name = "weight", .commands = on::jobs, .kind = Kind::name, .fallback = "/weight",
+     .help = "the dataset of weights; the default is used only if it exists"},
+    {.name = "missing", .commands = on::jobs, .kind = Kind::number, .fallback = "nan",
+     .help = "a feature value that means missing, besides NaN"},
+    {.name = "valid", .commands = on::train, .kind = Kind::files, .fallback = "",
+     .help = "HDF5 files to validate on"},
+    {.name = "valid-fraction", .commands = on::train, .kind = Kind::number, .fallback = "",
+     .help = "hold out about this share of the rows to validate on", .limits = {0, 1, true, true},
+     .catboost = "eval_fraction"},
+    {.name = "split-out", .commands = on::train, .kind = Kind::file, .fallback = "",
+     .help = "a .h5 or .csv file that marks with 1 the rows that --valid-fraction holds out"},
+    {.name = "rows", .commands = on::generate, .kind = Kind::integer, .fallback = "100000",
+     .help = "the number of rows", .limits = {1, most_rows}},
+    {.name = "columns", .commands = on::generate, .kind = Kind::integer, .fallback = "28",
+     .help = "the number of features", .limits = {1, most_features}},
+    {.name = "objective", .commands = on::generate, .kind = Kind::choice,
+     .fallback = "binary:logistic", .help = "the objective that the labels suit",
+     .choices = objective_choices()},
+    {.name = "num-class", .commands = on::generate, .kind = Kind::integer, .fallback = "3",
+     .help = "the number of classes, for a multi objective", .limits = {2, most_classes},
+     .aliases = {"classes"}},
+    {.name = "missing-fraction", .commands = on::generate, .kind = Kind::number, .fallback = "0",
+     .help = "the share of cells that are NaN", .limits = {0, 1}},
+    {.name = "seed", .commands = on::generate, .kind = Kind::integer, .fallback = "0",
+     .help = "draws other rows under the same rule, so a second seed makes a test set"},
+  };
+}
+
+std::vector<Option> boosting_options() {
+  return {
+    {.name = "objective", .commands = on::train, .kind = Kind::choice,
+     .fallback = "reg:squarederror", .help = "the loss to minimise", .choices = objective_choices(),
+     .xgboost = "objective", .catboost = "loss_function"},
+    {.name = "num-class", .commands = on::train, .kind = Kind::integer, .fallback = "",
+     .help = "the number of classes; by default, one more than the largest label",
+     .limits = {2, most_classes}, .xgboost = "num_class", .catboost = "classes_count"},
+    {.name = "rounds", .commands = on::train, .kind = Kind::integer, .fallback = "100",
+     .help = "boosting rounds; each adds a tree, or one for each class", .limits = {1, 10'000'000},
+     .xgboost = "num_boost_round", .catboost = "iterations", .aliases = {"n_estimators", "num_round", "nrounds"}},
+    {.name = "eta", .commands = on::train, .kind = Kind::number, .fallback = "0.3",
+     .help = "the learning rate", .limits = {0, 1e38, true}, .xgboost = "eta", .catboost = "learning_rate"},
+    {.name = "base-score", .commands = on::train, .kind = Kind::number, .fallback = "",
+     .help = "the prediction to start from; by default, fitted to the labels",
+     .limits = {-1e38, 1e38}, .xgboost = "base_score"},
+    {.name = "scale-pos-weight", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "multiplies the training weight of rows labelled 1", .limits = {0, 1e38, true},
+     .xgboost = "scale_pos_weight", .catboost = "scale_pos_weight"},
+    {.name = "eval-metric", .commands = on::train | on::evaluate, .kind = Kind::choices, .fallback = "",
+     .help = "metrics to compute, by default the objective's own; the last drives early stopping",
+     .choices = metric_choices(), .xgboost = "eval_metric", .catboost = "eval_metric"},
+    {.name = "eval-train", .commands = on::train, .kind = Kind::flag, .fallback = "false",
+     .help = "compute the metrics on the training rows even when there is a validation set"},
+    {.name = "early-stopping-rounds", .commands = on::train, .kind = Kind::integer, .fallback = "0",
+     .help = "stop after so many rounds with no better validation metric, and save the best model; 0 never stops",
+     .limits = {0, most_int32}, .xgboost = "early_stopping_rounds", .catboost = "early_stopping_rounds"},
+    {.name = "seed", .commands = on::train, .kind = Kind::integer, .fallback = "0",
+     .help = "decides all sampling and rounding", .xgboost = "seed", .catboost = "random_seed",
+     .aliases = {"random_state"}},
+    {.name = "booster", .commands = on::train, .kind = Kind::choice, .fallback = "gbtree",
+     .help = "accepted so that pasted parameters work", .choices = {{"gbtree"}}, .xgboost = "booster"},
+  };
+}
+
+std::vector<Option> tree_options() {
+  return {
+    {.name = "max-depth", .commands = on::train, .kind = Kind::integer, .fallback = "6",
+     .help = "the most splits from root to leaf; 0 for no limit", .limits = {0, most_int32},
+     .xgboost = "max_depth", .catboost = "depth"},
+    {.name = "max-bin", .commands = on::train, .kind = Kind::integer, .fallback = "256",
+     .help = "the most bins for a feature; at 256, one of them is for missing values",
+     .limits = {2, 256}, .xgboost = "max_bin", .catboost = "border_count"},
+    {.name = "lambda", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the L2 penalty on leaf weights", .limits = not_negative, .xgboost = "lambda",
+     .catboost = "l2_leaf_reg", .aliases = {"reg_lambda"}},
+    {.name = "alpha", .commands = on::train, .kind = Kind::number, .fallback = "0",
+     .help = "the L1 penalty on leaf weights", .limits = not_negative, .xgboost = "alpha",
+     .aliases = {"reg_alpha"}},
+    {.name = "gamma", .commands = on::train, .kind = Kind::number, .fallback = "0",
+     .help = "the least gain for a split", .limits = not_negative, .xgboost = "gamma",
+     .aliases = {"min_split_loss"}},
+    {.name = "min-child-weight", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the least sum of hessians in a child", .limits = not_negative, .xgboost = "min_child_weight"},
+    {.name = "max-delta-step", .commands = on::train, .kind = Kind::number, .fallback = "0",
+     .help = "the largest size of a leaf weight, before eta; 0 for no limit", .limits = not_negative,
+     .xgboost = "max_delta_step"},
+    {.name = "subsample", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the share of rows drawn for each round", .limits = share, .xgboost = "subsample",
+     .catboost = "subsample"},
+    {.name = "colsample-bytree", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the share of columns drawn for each tree", .limits = share, .xgboost = "colsample_bytree"},
+    {.name = "colsample-bylevel", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the share of the tree's columns drawn for each level", .limits = share,
+     .xgboost = "colsample_bylevel", .catboost = "rsm"},
+    {.name = "colsample-bynode", .commands = on::train, .kind = Kind::number, .fallback = "1",
+     .help = "the share of the level's columns drawn for each node", .limits = share,
+     .xgboost = "colsample_bynode"},
+    {.name = "tree-method", .commands = on::train, .kind = Kind::choice, .fallback = "hist",
+     .help = "always histograms; gpu_hist also makes cuda the default device",
+     .choices = {{"hist", {"auto"}}, {"gpu_hist"}}, .xgboost = "tree_method"},
+    {.name = "grow-policy", .commands = on::train, .kind = Kind::choice, .fallback = "depthwise",
+     .help = "how trees grow", .choices = {{"depthwise"}}, .xgboost = "grow_policy", .catboost = "grow_policy"},
+  };
+}
+
+std::vector<Option> run_options() {
+  constexpr CommandSet working = on::jobs | on::generate;
+  return {
+    {.name = "device", .commands = on::jobs, .kind = Kind::choice, .fallback = "auto",
+     .help = "auto takes GPUs if every rank can have one; cuda fails otherwise",
+     .choices = {{"auto"}, {"cpu"}, {"cuda", {"gpu"}}}, .xgboost = "device", .catboost = "task_type"},
+    {.name = "threads", .commands = working, .kind = Kind::integer, .fallback = "0",
+     .help = "threads for each rank; 0 or -1 takes OMP_NUM_THREADS, or the rank's share of the cores",
+     .limits = {-1, 1024}, .xgboost = "nthread", .catboost = "thread_count", .aliases = {"n_jobs"}},
+    {.name = "block-size", .commands = working, .kind = Kind::size, .fallback = "4M",
+     .help = "how much a rank reads or writes at a time", .limits = {1, 1 << 30}},
+    {.name = "histogram-memory", .commands = on::train, .kind = Kind::size, .fallback = "256M",
+     .help = "each rank's room for histograms; deep trees on wide data are faster with more",
+     .limits = {1, 1LL << 40}},
+    {.name = "quiet", .commands = working, .kind = Kind::flag, .fallback = "false",
+     .help = "log only warnings and errors"},
+    {.name = "verbosity", .commands = on::jobs, .kind = Kind::integer, .fallback = "1",
+     .help = "0 is the same as --quiet", .limits = {0, 3}, .xgboost = "verbosity"},
+  };
+}
+// clang-format on
+
+}  // namespace
+
+Words Option::spellings() const {
+  Words words{name, xgboost, catboost};
+  words.insert(words.end(), aliases.begin(), aliases.end());
+  std::erase(words, "");
+  return words;
+}
+
+std::span<const OptionGroup> option_groups() {
+  static const std::vector<OptionGroup> groups{{"Files", file_options()},
+                                               {"Data", data_options()},
+                                               {"Boosting", boosting_options()},
+                                               {"Trees", tree_options()},
+                                               {"Run", run_options()}};
+  return groups;
+}
+
+}  // namespace pando

@@ -1,0 +1,67 @@
+// The one table of options. It drives parsing, aliases, validation, --help and the reference page.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace pando {
+
+// A set of subcommands, as bits.
+using CommandSet = unsigned;
+
+namespace on {
+constexpr CommandSet train = 1;
+constexpr CommandSet predict = 2;
+constexpr CommandSet evaluate = 4;
+constexpr CommandSet inspect = 8;
+constexpr CommandSet generate = 16;
+constexpr CommandSet scoring = predict | evaluate;
+constexpr CommandSet jobs = train | scoring;
+}  // namespace on
+
+enum class Kind : uint8_t { flag, integer, number, size, name, file, files, choice, choices };
+
+struct Limits {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool above_low = false;  // Whether the end itself is excluded.
+  bool below_high = false;
+};
+
+using Words = std::vector<std::string_view>;
+
+struct Choice {
+  std::string_view name;
+  Words aliases = {};
+};
+
+struct Option {
+  std::string_view name;
+  CommandSet commands;
+  Kind kind;
+  std::string_view fallback;  // The default, if it has one.
+  std::string_view help;
+  Limits limits = {};
+  std::vector<Choice> choices = {};
+  std::string_view xgboost = {};  // Its name there, which is an alias here. Likewise CatBoost's.
+  std::string_view catboost = {};
+  Words aliases = {};
+  bool required = false;
+
+  [[nodiscard]] bool is_list() const { return kind == Kind::files || kind == Kind::choices; }
+
+  // Its own name first.
+  [[nodiscard]] Words spellings() const;
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::vector<Option> options;
+};
+
+std::span<const OptionGroup> option_groups();
+
+}  // namespace pando

@@ -1,0 +1,160 @@
+#include "app/option_value.hpp"
+
+#include <fmt/ranges.h>
+
+#include <boost/algorithm/string.hpp>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace pando {
+namespace {
+
+constexpr double vast = 1e9;  // A limit beyond this is not worth stating beforehand.
+
+template <class T>
+std::optional<T> whole_text_as(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return {};
+  return value;
+}
+
+// Tuning tools write whole numbers as 6.0, and people write 1e6.
+std::optional<int64_t> as_integer(std::string_view text) {
+  if (const auto exact = whole_text_as<int64_t>(text)) return exact;
+  const auto number = whole_text_as<double>(text);
+  if (!number || *number != std::trunc(*number) || std::abs(*number) > 0x1p53) return {};
+  return static_cast<int64_t>(*number);
+}
+
+// K, M, G and T are powers of 1024, with or without B or iB.
+std::optional<int64_t> as_bytes(std::string text) {
+  boost::to_upper(text);
+  if (text.ends_with("IB")) text.resize(text.size() - 2);
+  if (text.ends_with('B')) text.pop_back();
+  const size_t power = text.empty() ? 0 : std::string_view("KMGT").find(text.back()) + 1;
+  if (power > 0) text.pop_back();
+  const auto number = whole_text_as<double>(boost::trim_copy(text));
+  if (!number) return {};
+  const double bytes = std::ldexp(*number, 10 * static_cast<int>(power));
+  if (!(std::abs(bytes) < 0x1p62)) return {};
+  return static_cast<int64_t>(bytes);
+}
+
+std::optional<int64_t> as_flag(std::string text) {
+  boost::to_lower(text);
+  if (text == "true" || text == "yes" || text == "on" || text == "1") return 1;
+  if (text == "false" || text == "no" || text == "off" || text == "0") return 0;
+  return {};
+}
+
+bool within(double value, Limits limits) {
+  if (std::isnan(value)) return std::isinf(limits.low);  // Only where anything goes.
+  return (limits.above_low ? value > limits.low : value >= limits.low) &&
+         (limits.below_high ? value < limits.high : value <= limits.high);
+}
+
+std::string range_text(const Option& option, bool with_vast_limits) {
+  const Limits limits = option.limits;
+  const auto shown = [&](double end) {
+    if (option.kind == Kind::size) return as_size(end);
+    return option.kind == Kind::integer ? with_commas(static_cast<int64_t>(end)) : fmt::format("{}", end);
+  };
+  const auto stated = [&](double end) {
+    return std::isfinite(end) && (with_vast_limits || std::abs(end) < vast);
+  };
+  if (!stated(limits.low)) return "";
+  if (stated(limits.high) && !limits.above_low) {
+    return fmt::format(" from {} to {}", shown(limits.low), shown(limits.high));
+  }
+  std::string text = (limits.above_low ? " above " : " of at least ") + shown(limits.low);
+  if (stated(limits.high)) text += (limits.below_high ? " and below " : " and up to ") + shown(limits.high);
+  return text;
+}
+
+Words choice_names(const Option& option) {
+  Words names;
+  for (const Choice& choice : option.choices) names.push_back(choice.name);
+  return names;
+}
+
+std::string describe(const Option& option, bool with_vast_limits) {
+  switch (option.kind) {
+    case Kind::flag:
+      return "true or false";
+    case Kind::integer:
+      return "a whole number" + range_text(option, with_vast_limits);
+    case Kind::number:
+      return "a number" + range_text(option, with_vast_limits);
+    case Kind::size:
+      return "a size such as 64M" + (with_vast_limits ? ',' + range_text(option, true) : "");
+    case Kind::name:
+      return "a dataset's path";
+    case Kind::file:
+      return "a file";
+    case Kind::files:
+      return "one or more files";
+    case Kind::choice:
+    case Kind::choices:
+      break;
+  }
+  return fmt::format("{} of {}", option.kind == Kind::choice ? "one" : "any",
+                     fmt::join(choice_names(option), ", "));
+}
+
+std::string canonical_choice(const Option& option, const std::string& text, std::string_view where) {
+  const auto matches = [&](std::string_view word) { return boost::iequals(word, text); };
+  for (const Choice& choice : option.choices) {
+    if (matches(choice.name) || std::ranges::any_of(choice.aliases, matches)) {
+      return std::string(choice.name);
+    }
+  }
+  const std::string_view nearest = nearest_word(text, choice_names(option));
+  refuse("{} must be {}, not '{:.80}'{}", where, describe(option, true), text,
+         nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest));
+}
+
+std::vector<std::string> parse_texts(const Option& option, const std::vector<std::string>& texts,
+                                     std::string_view where) {
+  if (option.choices.empty()) return texts;
+  std::vector<std::string> chosen;
+  for (const std::string& text : texts) {
+    std::vector<std::string> words{text};
+    if (option.kind == Kind::choices) boost::split(words, text, boost::is_any_of(","));
+    for (const std::string& word : words) {
+      chosen.push_back(canonical_choice(option, boost::trim_copy(word), where));
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Value parse_value(const Option& option, const std::vector<std::string>& texts, std::string_view where) {
+  if (texts.empty() || std::ranges::count(texts, "") > 0) {
+    refuse("{} is empty; it must be {}", where, describe(option, false));
+  }
+  if (texts.size() > 1 && !option.is_list()) refuse("{} takes one value, not {}", where, texts.size());
+  const std::string& text = texts.front();
+  const auto checked = [&](auto value) -> Value {
+    if (value && within(static_cast<double>(*value), option.limits)) return *value;
+    const bool comma = !value && text.find(',') != std::string::npos;
+    refuse("{} must be {}, not '{:.80}'{}", where,
+           describe(option, value && std::abs(static_cast<double>(*value)) >= vast), text,
+           comma ? "; write numbers with a decimal point and no commas" : "");
+  };
+  if (option.kind == Kind::flag) return checked(as_flag(text));
+  if (option.kind == Kind::integer) return checked(as_integer(text));
+  if (option.kind == Kind::number) return checked(whole_text_as<double>(text));
+  if (option.kind == Kind::size) return checked(as_bytes(text));
+  return parse_texts(option, texts, where);
+}
+
+std::string accepted_values(const Option& option) { return describe(option, false); }
+
+}  // namespace pando

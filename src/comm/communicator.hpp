@@ -1,0 +1,141 @@
+// Typed MPI collectives, and errors on which all ranks agree.
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/fail.hpp"
+
+namespace pando {
+
+// An error that every rank throws at the same point, so the job can end in good order. After any
+// other exception, peers may be waiting in a collective, and the job must be aborted.
+class SharedError : public Error {
+ public:
+  using Error::Error;
+};
+
+// `refuse`, for a verdict that all ranks reach from the same figures.
+template <class... Arguments>
+[[noreturn]] void refuse_on_all(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw SharedError(Status::bad_input, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+// Starts and ends MPI.
+class MpiSession {
+ public:
+  MpiSession();
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+  ~MpiSession();
+};
+
+std::string mpi_version();
+std::string host_name();
+
+class Communicator {
+ public:
+  explicit Communicator(MPI_Comm handle, bool owned = false);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  [[nodiscard]] MPI_Comm handle() const { return handle_; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_first() const { return rank_ == 0; }
+
+  // The ranks that share this one's memory.
+  [[nodiscard]] Communicator on_this_node() const;
+
+  // Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the
+  // lowest such rank, as a SharedError.
+  void together(const std::function<void()>& work) const;
+
+  // `together`, with work for the first rank alone.
+  void on_first(const std::function<void()>& work) const {
+    together([&] { is_first() ? work() : void(); });
+  }
+
+  void barrier() const;
+  [[noreturn]] void abort(Status status) const;
+
+  // Reductions in place.
+  void sum(std::span<int64_t> values) const;
+  void maximum(std::span<uint32_t> values) const;
+  void maximum(std::span<double> values) const;
+
+  // For an int64, or a struct that holds nothing else.
+  template <class T>
+  [[nodiscard]] T summed(T value) const {
+    static_assert(std::has_unique_object_representations_v<T> && alignof(T) == alignof(int64_t));
+    sum({reinterpret_cast<int64_t*>(&value), sizeof(T) / alignof(T)});
+    return value;
+  }
+
+  [[nodiscard]] int64_t largest(int64_t value) const;
+  [[nodiscard]] int64_t sum_over_lower_ranks(int64_t value) const;
+
+  // Gives every rank the first rank's string or vector.
+  template <class Container>
+  void broadcast(Container& values) const {
+    values.resize(largest(is_first() ? std::ssize(values) : 0));
+    broadcast_bytes(std::as_writable_bytes(std::span(values)));
+  }
+
+  // Every rank's string or vector, by rank.
+  template <class Container>
+  [[nodiscard]] std::vector<Container> gather_all(const Container& own) const {
+    return unpack<Container>(gather_bytes(std::as_bytes(std::span(own))));
+  }
+
+  // Sends rank r the next `counts[r]` of `values`, and returns what arrived, by rank.
+  template <class T>
+  [[nodiscard]] std::vector<std::vector<T>> exchange(const std::vector<T>& values,
+                                                     std::vector<size_t> counts) const {
+    for (size_t& count : counts) count *= sizeof(T);
+    return unpack<std::vector<T>>(exchange_bytes(std::as_bytes(std::span(values)), counts));
+  }
+
+ private:
+  struct Parcels {
+    std::vector<std::byte> bytes;
+    std::vector<int> sizes;
+  };
+
+  template <class Container>
+  static std::vector<Container> unpack(const Parcels& parcels) {
+    using Value = typename Container::value_type;
+    static_assert(std::is_trivially_copyable_v<Value>);
+    std::vector<Container> parts;
+    for (const std::byte* next = parcels.bytes.data(); const int size : parcels.sizes) {
+      Container& part = parts.emplace_back(size / sizeof(Value), Value{});
+      std::copy_n(next, size, reinterpret_cast<std::byte*>(part.data()));
+      next += size;
+    }
+    return parts;
+  }
+
+  void broadcast_bytes(std::span<std::byte> bytes) const;
+  [[nodiscard]] Parcels gather_bytes(std::span<const std::byte> own) const;
+  [[nodiscard]] Parcels exchange_bytes(std::span<const std::byte> bytes,
+                                       std::span<const size_t> sizes) const;
+
+  MPI_Comm handle_;
+  bool owned_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+// Throws unless `code` is success. `action` completes "cannot ...".
+void check_mpi(int code, std::string_view action);
+
+// MPI counts in `int`, so large messages go in pieces of at most so many bytes.
+constexpr size_t largest_message = size_t{1} << 30;
+
+}  // namespace pando

@@ -1,0 +1,91 @@
+#include "comm/nccl_group.hpp"
+
+#include <dlfcn.h>
+#include <nccl.h>
+
+#include <exception>
+
+namespace pando {
+namespace {
+
+[[noreturn]] void fail_to_load() {
+  throw Error(Status::no_resources,
+              fmt::format("several GPUs need NCCL, which cannot be loaded ({}); load its module "
+                          "or add its folder to LD_LIBRARY_PATH",
+                          dlerror()));
+}
+
+void* open_library() {
+  void* library = dlopen(PANDO_NCCL_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) fail_to_load();
+  return library;
+}
+
+class LoadedNccl final : public NcclGroup {
+ public:
+  LoadedNccl() = default;
+  LoadedNccl(const LoadedNccl&) = delete;
+  LoadedNccl& operator=(const LoadedNccl&) = delete;
+
+  ~LoadedNccl() override {
+    // After an error, peers may never finish their part, and even ncclCommAbort can hang.
+    if (group_ != nullptr && std::uncaught_exceptions() == 0) destroy_(group_);
+  }
+
+  [[nodiscard]] std::string version() const override {
+    int code = 0;
+    check(get_version_(&code), "tell its version");
+    return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  }
+
+  void connect(const Communicator& ranks, void* stream) override {
+    stream_ = static_cast<cudaStream_t>(stream);
+    std::vector<ncclUniqueId> id(1);
+    ranks.on_first([&] { check(get_unique_id_(id.data()), "start"); });
+    ranks.broadcast(id);
+    check(init_rank_(&group_, ranks.size(), id.front(), ranks.rank()), "connect the GPUs");
+  }
+
+  void sum(std::span<int64_t> values) override {
+    check(all_reduce_(values.data(), values.data(), values.size(), ncclInt64, ncclSum, group_,
+                      stream_),
+          "sum histograms");
+  }
+
+  void check_health() const override {
+    ncclResult_t state = ncclSuccess;
+    check(get_async_error_(group_, &state), "tell its state");
+    if (state != ncclInProgress) check(state, "sum histograms");
+  }
+
+ private:
+  template <class Function>
+  Function* find(const char* name) const {
+    void* address = dlsym(library_, name);
+    if (address == nullptr) fail_to_load();
+    return reinterpret_cast<Function*>(address);
+  }
+
+  void check(ncclResult_t result, std::string_view action) const {
+    if (result == ncclSuccess) return;
+    fail("NCCL cannot {}: {}; set NCCL_DEBUG=INFO to see why", action, error_string_(result));
+  }
+
+#define PANDO_NCCL_FUNCTION(member, name) std::add_pointer_t<decltype(name)> member = find<decltype(name)>(#name)
+  void* library_ = open_library();
+  PANDO_NCCL_FUNCTION(get_version_, ncclGetVersion);
+  PANDO_NCCL_FUNCTION(get_unique_id_, ncclGetUniqueId);
+  PANDO_NCCL_FUNCTION(init_rank_, ncclCommInitRank);
+  PANDO_NCCL_FUNCTION(all_reduce_, ncclAllReduce);
+  PANDO_NCCL_FUNCTION(get_async_error_, ncclCommGetAsyncError);
+  PANDO_NCCL_FUNCTION(error_string_, ncclGetErrorString);
+  PANDO_NCCL_FUNCTION(destroy_, ncclCommDestroy);
+  ncclComm_t group_ = nullptr;
+  cudaStream_t stream_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<NcclGroup> load_nccl() { return std::make_unique<LoadedNccl>(); }
+
+}  // namespace pando

@@ -1,0 +1,32 @@
+// Sums in GPU memory across ranks, through NCCL. The library is large and often a separate
+// module, so it is loaded only when a job has several GPUs.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "comm/communicator.hpp"
+
+namespace pando {
+
+class NcclGroup {
+ public:
+  virtual ~NcclGroup() = default;
+
+  [[nodiscard]] virtual std::string version() const = 0;
+
+  // Collective. Each rank has made its own GPU current, and `stream` is a cudaStream_t on it.
+  virtual void connect(const Communicator& ranks, void* stream) = 0;
+
+  // Queues a sum in place.
+  virtual void sum(std::span<int64_t> values) = 0;
+
+  // Throws if a collective has failed since it was queued.
+  virtual void check_health() const = 0;
+};
+
+// Throws if the library cannot be loaded.
+std::unique_ptr<NcclGroup> load_nccl();
+
+}  // namespace pando

@@ -1,0 +1,64 @@
+#include "core/log.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "core/text.hpp"
+
+namespace pando {
+namespace {
+
+constexpr double bar_interval = 0.1;
+constexpr double first_line_interval = 2;
+constexpr double longest_line_interval = 60;
+constexpr int bar_width = 16;
+
+}  // namespace
+
+Log::Log(Level level) : level_(level), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void Log::line(const std::string& text) {
+  clear_bar();
+  std::fputs((printable(text) + '\n').c_str(), stderr);
+}
+
+void Log::bar(const std::string& text) {
+  // Wrapping is off while it is drawn, or a narrow terminal would keep every bar.
+  std::fputs(fmt::format("\r\033[K\033[?7l{}\033[?7h", text).c_str(), stderr);
+  bar_showing_ = true;
+}
+
+void Log::clear_bar() {
+  if (std::exchange(bar_showing_, false)) std::fputs("\r\033[K", stderr);
+}
+
+Progress::Progress(Log& log, std::string task, int64_t total, std::string unit)
+    : log_(log),
+      task_(std::move(task)),
+      total_(total),
+      unit_(std::move(unit)),
+      next_due_(log.is_terminal() ? 0 : first_line_interval) {}
+
+void Progress::update(int64_t done, const std::string& detail, bool always) {
+  const double elapsed = watch_.seconds();
+  if (!log_.is_talkative() || done <= 0 || (elapsed < next_due_ && !always)) return;
+  const double rate = static_cast<double>(done) / elapsed;
+  const std::string state = fmt::format(
+      "{}/{}  {}{}{} {}/s, {} left", with_commas(done), with_commas(total_), detail,
+      detail.empty() ? "" : "  ",
+      rate < 1000 ? fmt::format("{:.3g}", rate) : with_commas(std::llround(rate)), unit_,
+      as_duration(static_cast<double>(total_ - done) / rate));
+  if (log_.is_terminal()) {
+    const auto filled = static_cast<size_t>(done * bar_width / total_);
+    log_.bar(fmt::format("{} [{:<{}}] {}", task_, std::string(filled, '#'), bar_width, state));
+    next_due_ = elapsed + bar_interval;
+  } else {
+    log_.info("{} {}", task_, state);
+    next_due_ = elapsed + std::clamp(elapsed / 4, first_line_interval, longest_line_interval);
+  }
+}
+
+}  // namespace pando

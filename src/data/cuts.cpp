@@ -1,0 +1,190 @@
+#include "data/cuts.hpp"
+
+#include <limits>
+
+#include "core/sort.hpp"
+
+namespace pando {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr int64_t cells_per_exchange = int64_t{1} << 22;
+
+// About 500 values a bin, or down to 64 where there are many columns.
+int64_t sample_size(int32_t features) {
+  return std::clamp<int64_t>((int64_t{1} << 23) / features, 1 << 14, 1 << 17);
+}
+
+struct Sample {
+  std::vector<float> rows;  // This rank's share, row-major.
+  std::vector<float> lowest;
+  std::vector<float> highest;
+};
+
+// NaN fails both comparisons, and so is passed over.
+void widen_extremes(const float* __restrict row, int32_t features, float* __restrict lowest,
+                    float* __restrict highest) {
+  for (int32_t feature = 0; feature < features; ++feature) {
+    lowest[feature] = lesser(row[feature], lowest[feature]);
+    highest[feature] = greater(row[feature], highest[feature]);
+  }
+}
+
+Sample read_sample(Log& log, RowSource& source, RowRange shard, const std::vector<bool>& counts,
+                   RowSample chosen, int64_t block_rows) {
+  const int32_t features = source.features();
+  Sample sample{{}, std::vector(features, infinity), std::vector(features, -infinity)};
+  int64_t sampled = 0;
+  for (int64_t row = shard.begin; row < shard.end; ++row) {
+    sampled += counts[row - shard.begin] && chosen.takes(row) ? 1 : 0;
+  }
+  sample.rows.reserve(sampled * features);
+  std::vector<float> values(std::min(block_rows, shard.size()) * features);
+  Progress progress(log, "sampling", shard.size(), "rows");
+  for (int64_t index = 0; index < shard.blocks(block_rows); ++index) {
+    const RowRange block = shard.block(index, block_rows);
+    source.read_features(block, values.data());
+    for (int64_t row = block.begin; row < block.end; ++row) {
+      if (!counts[row - shard.begin]) continue;
+      const float* cells = values.data() + (row - block.begin) * features;
+      widen_extremes(cells, features, sample.lowest.data(), sample.highest.data());
+      if (chosen.takes(row)) sample.rows.insert(sample.rows.end(), cells, cells + features);
+    }
+    progress.update(block.end - shard.begin);
+  }
+  return sample;
+}
+
+void share_extremes(const Communicator& ranks, Sample& sample) {
+  std::vector<double> both(sample.highest.begin(), sample.highest.end());
+  for (const float lowest : sample.lowest) both.push_back(-lowest);
+  ranks.maximum(both);
+  const size_t features = sample.lowest.size();
+  for (size_t feature = 0; feature < features; ++feature) {
+    sample.highest[feature] = static_cast<float>(both[feature]);
+    sample.lowest[feature] = static_cast<float>(-both[features + feature]);
+  }
+}
+
+// Sends each rank its share of a batch of columns. What arrives from each rank is column-major.
+std::vector<std::vector<float>> deal_columns(const Communicator& ranks, const Sample& sample,
+                                             RowRange batch) {
+  const int64_t features = std::ssize(sample.lowest);
+  const int64_t rows = std::ssize(sample.rows) / features;
+  constexpr int64_t tile = 256;  // Rows that stay in cache while their columns are copied.
+  std::vector<float> columns(rows * batch.size());
+  for (int64_t first = 0; first < rows; first += tile) {
+    for (int64_t column = 0; column < batch.size(); ++column) {
+      for (int64_t row = first; row < std::min(rows, first + tile); ++row) {
+        columns[column * rows + row] = sample.rows[row * features + batch.begin + column];
+      }
+    }
+  }
+  std::vector<size_t> counts(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    counts[rank] = rows * equal_share(batch.size(), rank, ranks.size()).size();
+  }
+  return ranks.exchange(columns, counts);
+}
+
+// The edges of this rank's share of a batch of columns, each padded to 256.
+std::vector<float> cut_share(const Communicator& ranks, const Sample& sample, RowRange batch,
+                             int32_t max_bins) {
+  const std::vector<std::vector<float>> parts = deal_columns(ranks, sample, batch);
+  const RowRange share = equal_share(batch.size(), ranks.rank(), ranks.size());
+  const int64_t columns = share.size();
+  std::vector<float> edges(columns * bin_codes, infinity);
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t column = 0; column < columns; ++column) {
+    std::vector<float> values;
+    const int64_t feature = batch.begin + share.begin + column;
+    if (sample.lowest[feature] <= sample.highest[feature]) {
+      values = {finite_value(sample.lowest[feature]), finite_value(sample.highest[feature])};
+    }
+    for (const std::vector<float>& part : parts) {
+      const size_t rows = part.size() / columns;
+      for (const float value : std::span(part).subspan(column * rows, rows)) {
+        if (!is_missing(value)) values.push_back(finite_value(value));
+      }
+    }
+    std::ranges::copy(choose_edges(values, max_bins), edges.begin() + column * bin_codes);
+  }
+  return edges;
+}
+
+struct Run {
+  uint32_t key;
+  int32_t count;
+};
+
+std::vector<Run> distinct_values(std::span<const float> sample) {
+  std::vector<uint32_t> keys(sample.size());
+  std::ranges::transform(sample, keys.begin(), ordered_key);
+  radix_sort(keys);
+  std::vector<Run> runs;
+  runs.reserve(keys.size());
+  for (const uint32_t key : keys) {
+    if (runs.empty() || runs.back().key != key) runs.push_back({key, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+}  // namespace
+
+std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins) {
+  const std::vector<Run> runs = distinct_values(sample);
+  const auto is_heavy = [&](Run run) { return int64_t{run.count} * max_bins >= std::ssize(sample); };
+  // Light values share the bins that are not set aside for heavy ones.
+  int64_t heavy_ahead = std::ranges::count_if(runs, is_heavy);
+  int64_t light_ahead = 0;
+  for (const Run run : runs) light_ahead += is_heavy(run) ? 0 : run.count;
+
+  std::vector<float> edges{-largest_float};
+  int64_t in_bin = 0;
+  for (int64_t index = 0; index + 1 < std::ssize(runs) && std::ssize(edges) < max_bins; ++index) {
+    const Run run = runs[index];
+    const int64_t unopened = max_bins - std::ssize(edges);
+    is_heavy(run) ? --heavy_ahead : light_ahead -= run.count;
+    in_bin += run.count;
+    const int64_t spare = unopened - heavy_ahead;
+    const bool enough_for_each = std::ssize(runs) - 1 - index <= unopened;
+    const bool full = in_bin * spare >= light_ahead || is_heavy(run);
+    if (enough_for_each || is_heavy(runs[index + 1]) || (spare > 0 && full)) {
+      edges.push_back(from_ordered_key(runs[index + 1].key));
+      in_bin = 0;
+    }
+  }
+  return edges;
+}
+
+Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
+               const std::vector<bool>& counts, const CutRequest& request) {
+  const Communicator& ranks = context.ranks;
+  const int32_t features = source.features();
+  const int64_t rows = ranks.summed(int64_t{std::count(counts.begin(), counts.end(), true)});
+  const int64_t wanted = sample_size(features);
+  const RowSample chosen = sample_rows(random_key(request.seed, Purpose::cut_sample),
+                                       static_cast<double>(wanted) / static_cast<double>(rows));
+  Sample sample;
+  ranks.together(
+      [&] { sample = read_sample(context.log, source, shard, counts, chosen, request.block_rows); });
+  share_extremes(ranks, sample);
+
+  Cuts cuts;
+  const RowRange all{0, features};
+  const int64_t batch_columns = cells_per_exchange / wanted;
+  const int32_t max_bins = std::min(request.max_bins, most_value_bins);
+  for (int64_t index = 0; index < all.blocks(batch_columns); ++index) {
+    const RowRange batch = all.block(index, batch_columns);
+    for (const auto& edges : ranks.gather_all(cut_share(ranks, sample, batch, max_bins))) {
+      cuts.edges.insert(cuts.edges.end(), edges.begin(), edges.end());
+    }
+  }
+  for (auto first = cuts.edges.begin(); first != cuts.edges.end(); first += bin_codes) {
+    cuts.bins.push_back(static_cast<int32_t>(std::find(first, first + bin_codes, infinity) - first));
+  }
+  return cuts;
+}
+
+}  // namespace pando

@@ -1,0 +1,36 @@
+// The edges of each feature's bins, which are the same however the rows are divided among ranks.
+#pragma once
+
+#include <vector>
+
+#include "comm/context.hpp"
+#include "data/row_source.hpp"
+
+namespace pando {
+
+struct Cuts {
+  std::vector<float> edges;  // 256 for each feature, as bin_of takes them.
+  std::vector<int32_t> bins;  // How many each feature uses.
+
+  [[nodiscard]] int32_t features() const { return static_cast<int32_t>(bins.size()); }
+  [[nodiscard]] float threshold(BinTest test) const {
+    return edges[size_t{bin_codes} * test.feature + test.bin];
+  }
+};
+
+// The lower edges of at most `max_bins` bins, from a column's sample of finite values. The first
+// edge is the lowest float; the others are values of the sample. Bins hold about equal numbers,
+// and a value that would fill one alone gets its own.
+std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins);
+
+struct CutRequest {
+  int32_t max_bins;
+  uint64_t seed;
+  int64_t block_rows;
+};
+
+// Collective. Reads the shard once. Only rows that are flagged in `counts` have any effect.
+Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
+               const std::vector<bool>& counts, const CutRequest& request);
+
+}  // namespace pando

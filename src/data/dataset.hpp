@@ -1,0 +1,72 @@
+// A rank's shard of a data set, ready to train on, and the two passes that load it.
+#pragma once
+
+#include <optional>
+
+#include "data/binned_matrix.hpp"
+#include "data/cuts.hpp"
+#include "data/targets.hpp"
+
+namespace pando {
+
+// Never changed once loaded. The counts are global.
+struct Dataset {
+  RowRange shard;
+  BinnedMatrix bins;
+  Buffer<float> labels;
+  Buffer<float> weights;  // Empty if all are 1.
+  Buffer<Part> parts;     // Empty unless some rows are held out.
+  int64_t rows = 0;
+  int64_t held_out_rows = 0;
+  int32_t classes = 0;  // For class labels: one more than the largest.
+
+  [[nodiscard]] RowWeights weights_of(Part part) const {
+    return {weights.data(), parts.data(), part};
+  }
+};
+
+// The rows that --valid-fraction holds out.
+class Holdout {
+ public:
+  Holdout(uint64_t seed, double fraction)
+      : sample_(sample_rows(random_key(seed, Purpose::validation_split), fraction)) {}
+
+  [[nodiscard]] Part part_of(int64_t global_row) const {
+    return sample_.takes(global_row) ? Part::validation : Part::training;
+  }
+
+ private:
+  RowSample sample_;
+};
+
+struct LoadRequest {
+  LabelRule labels;
+  int64_t block_bytes;
+};
+
+// A data set whose labels and weights have been read and checked, but not yet its features.
+// Every member is collective.
+class Loader {
+ public:
+  Loader(const Context& context, RowSource& source, const LoadRequest& request,
+         const std::optional<Holdout>& holdout = {});
+
+  [[nodiscard]] int32_t classes() const { return data_.classes; }
+
+  // The first pass over the features, for a training set.
+  Cuts find_cuts(int32_t max_bins, uint64_t seed);
+
+  // The second pass. Each block is binned while the next is read.
+  Dataset finish(const Cuts& cuts);
+
+ private:
+  void bin_shard(const Cuts& cuts);
+
+  const Context& context_;
+  RowSource& source_;
+  int64_t block_rows_;
+  Dataset data_;
+  std::vector<bool> trains_;  // Whether each row has weight, and is not held out.
+};
+
+}  // namespace pando

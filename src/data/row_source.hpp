@@ -1,0 +1,59 @@
+// A table of rows that any rank can read any part of, and how ranks divide it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace pando {
+
+constexpr int64_t most_rows = int64_t{1} << 33;  // So that sums of 30-bit gradients fit in 64 bits.
+constexpr int64_t most_features = 1'000'000;
+constexpr int32_t most_classes = 10'000;
+
+// Global rows: positions in the input files, taken in order.
+struct RowRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] int64_t size() const { return end - begin; }
+
+  // The `index`th block of `rows` rows. It is empty if the range ends before it.
+  [[nodiscard]] RowRange block(int64_t index, int64_t rows) const {
+    return {std::min(end, begin + index * rows), std::min(end, begin + (index + 1) * rows)};
+  }
+
+  [[nodiscard]] int64_t blocks(int64_t rows) const { return (size() + rows - 1) / rows; }
+};
+
+// Part `index` of `count` contiguous parts whose sizes differ by at most 1.
+inline RowRange equal_share(int64_t total, int index, int count) {
+  return {total * index / count, total * (index + 1) / count};
+}
+
+// How many rows of `width` floats make a block of about `bytes`.
+inline int64_t rows_per_block(int64_t bytes, int64_t width) {
+  return std::max<int64_t>(1, bytes / (4 * width));
+}
+
+// Values arrive narrowed to float32, with NaN for missing. No member communicates.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  [[nodiscard]] virtual int64_t rows() const = 0;
+  [[nodiscard]] virtual int32_t features() const = 0;
+  [[nodiscard]] virtual bool has_weights() const = 0;
+
+  // Row-major.
+  virtual void read_features(RowRange rows, float* values) = 0;
+  virtual void read_labels(RowRange rows, float* labels) = 0;
+  virtual void read_weights(RowRange rows, float* weights) = 0;
+
+  // For messages: the files, and one row's place in them.
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::string locate(int64_t global_row) const = 0;
+};
+
+}  // namespace pando

@@ -1,0 +1,57 @@
+#include "io/hdf5_output.hpp"
+
+#include <array>
+
+namespace pando::hdf5 {
+namespace {
+
+hid_t native_type(Element element) {
+  if (element == Element::float32) return H5T_NATIVE_FLOAT;
+  return element == Element::int32 ? H5T_NATIVE_INT32 : H5T_NATIVE_UINT8;
+}
+
+}  // namespace
+
+OutputArrays::OutputArrays(const Communicator& ranks, const std::string& path,
+                           std::vector<ArrayPlan> plans)
+    : ranks_(ranks), output_(ranks, path), action_("write " + path), plans_(std::move(plans)) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_mpio(access.id(), ranks.handle(), MPI_INFO_NULL);
+  // With no times in it, the file's bytes depend on its values alone.
+  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
+  H5Pset_obj_track_times(creation.id(), false);
+  file_ = H5Fcreate(output_.temporary().c_str(), H5F_ACC_TRUNC, creation.id(), access.id());
+  ranks.together([&] { check(file_, action_, Status::fault); });
+  for (const ArrayPlan& plan : plans_) create(plan);
+}
+
+void OutputArrays::create(const ArrayPlan& plan) {
+  const std::array shape{static_cast<hsize_t>(plan.rows), static_cast<hsize_t>(plan.columns)};
+  const Handle space(H5Screate_simple(plan.columns > 0 ? 2 : 1, shape.data(), nullptr));
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(creation.id(), false);
+  H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER);
+  datasets_.push_back(H5Dcreate2(file_, plan.name.c_str(), native_type(plan.element), space.id(),
+                                 H5P_DEFAULT, creation.id(), H5P_DEFAULT));
+  ranks_.together([&] { check(datasets_.back(), action_, Status::fault); });
+}
+
+void OutputArrays::write(size_t array, RowRange rows, const void* values) {
+  if (rows.size() == 0) return;
+  const RowSelection selection = select_rows(datasets_[array], rows);
+  check(H5Dwrite(datasets_[array], native_type(plans_[array].element), selection.memory.id(),
+                 selection.file.id(), H5P_DEFAULT, values),
+        action_, Status::fault);
+}
+
+void OutputArrays::commit() {
+  const auto settle = [&](herr_t result) {
+    ranks_.together([&] { check(result, action_, Status::fault); });
+  };
+  for (const hid_t dataset : datasets_) settle(H5Dclose(dataset));
+  settle(H5Fflush(file_, H5F_SCOPE_LOCAL));
+  settle(H5Fclose(file_));
+  output_.commit();
+}
+
+}  // namespace pando::hdf5

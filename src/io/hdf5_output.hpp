@@ -1,0 +1,41 @@
+// An HDF5 file of contiguous arrays, which all ranks write at once through MPI-IO.
+#pragma once
+
+#include "io/hdf5.hpp"
+#include "io/output_file.hpp"
+
+namespace pando::hdf5 {
+
+enum class Element : uint8_t { float32, int32, uint8 };
+
+struct ArrayPlan {
+  std::string name;
+  Element element;
+  int64_t rows;
+  int64_t columns;  // 0 for one dimension.
+};
+
+// Closing is collective, so it is never left to the destructor.
+class OutputArrays {
+ public:
+  // Collective.
+  OutputArrays(const Communicator& ranks, const std::string& path, std::vector<ArrayPlan> plans);
+
+  // Independent. `values` is row-major, of the array's element type.
+  void write(size_t array, RowRange rows, const void* values);
+
+  // Collective.
+  void commit();
+
+ private:
+  void create(const ArrayPlan& plan);
+
+  const Communicator& ranks_;
+  OutputFile output_;
+  std::string action_;
+  std::vector<ArrayPlan> plans_;
+  hid_t file_ = H5I_INVALID_HID;
+  std::vector<hid_t> datasets_;
+};
+
+}  // namespace pando::hdf5

@@ -1,0 +1,26 @@
+// Several HDF5 files as one table of rows.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "data/row_source.hpp"
+
+namespace pando {
+
+struct DataLayout {
+  std::string features;
+  std::optional<std::string> labels;  // Without it, neither labels nor weights are read.
+  std::string weights;
+  bool weights_required = false;
+  std::optional<float> missing;  // A value that means missing, besides NaN.
+};
+
+// Collective. The first rank checks every file's shapes and types.
+std::unique_ptr<RowSource> open_hdf5_source(const Communicator& ranks,
+                                            const std::vector<std::string>& paths,
+                                            const DataLayout& layout);
+
+}  // namespace pando

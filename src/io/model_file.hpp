@@ -1,0 +1,27 @@
+// Models as XGBoost's JSON.
+#pragma once
+
+#include <string>
+
+#include "comm/communicator.hpp"
+#include "data/row_source.hpp"
+#include "model/model.hpp"
+
+namespace pando {
+
+// The version of pando's own attributes, stored as `pando_format`.
+constexpr int model_format = 1;
+
+// Part `index` of `count`. Joined in order, the parts are the same text whatever their number.
+std::string model_text(const Model& model, int index = 0, int count = 1);
+
+// Collective. Checks that all ranks hold the same model; each then formats its share of the trees.
+void write_model(const Communicator& ranks, const std::string& path, const Model& model);
+
+// Refuses, by name, whatever pando cannot score. `path` is for messages.
+Model parse_model(const std::string& text, const std::string& path);
+
+// Collective. The first rank reads the file.
+Model read_model(const Communicator& ranks, const std::string& path);
+
+}  // namespace pando

@@ -1,0 +1,189 @@
+#include <boost/algorithm/string.hpp>
+#include <boost/lexical_cast.hpp>
+#include <nlohmann/json.hpp>
+
+#include "io/input_file.hpp"
+#include "io/model_file.hpp"
+
+namespace pando {
+namespace {
+
+// Numbers are parsed straight to float32: going through float64 could round twice.
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
+
+constexpr size_t largest_model = size_t{16} << 30;
+
+// Both are thrown without the file's name, which parse_model adds.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw std::runtime_error(otherwise);
+}
+
+// XGBoost stores its parameters as strings.
+template <class T>
+T parameter(const Json& block, const char* name, const char* fallback) {
+  return boost::lexical_cast<T>(block.value(name, fallback));
+}
+
+// XGBoost writes NaN and Infinity as bare words, which JSON lacks. Each becomes a finite number,
+// so that the rest of the model can be read, and judged by name.
+std::string with_finite_numbers(const std::string& text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 2> words{
+      {{"NaN", "0.0"}, {"Infinity", "3.4028235e38"}}};
+  std::string finite;
+  finite.reserve(text.size());
+  bool in_string = false;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto* word = std::ranges::find_if(words, [&](auto pair) { return rest.starts_with(pair.first); });
+    const bool replace = !in_string && word != words.end();
+    const size_t length = replace ? word->first.size() : (rest.front() == '\\' ? 2 : 1);
+    finite += replace ? word->second : rest.substr(0, length);
+    in_string = in_string != (rest.front() == '"');
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+  return finite;
+}
+
+// Every node that the root leads to must be reached once, or a walk might never end.
+void require_tree_shape(const Tree& tree, const Json& rights, int32_t features) {
+  std::vector<bool> reached(tree.nodes.size());
+  for_each_node(tree, [&](const Node& node, int32_t /*depth*/) {
+    const auto index = static_cast<size_t>(&node - tree.nodes.data());
+    require(!reached[index], "a tree's node has two parents");
+    reached[index] = true;
+    if (node.is_leaf()) return;
+    require(node.left > 0 && node.left < std::ssize(tree.nodes) - 1, "a child is out of range");
+    require(node.feature >= 0 && node.feature < features, "a split's feature is out of range");
+    if (rights.at(index) != node.left + 1) throw Unsupported("children that are not neighbours");
+  });
+}
+
+Tree read_tree(const Json& json, int32_t features) {
+  if (parameter<int>(json.at("tree_param"), "size_leaf_vector", "1") > 1) {
+    throw Unsupported("vector leaves (multi_strategy=multi_output_tree)");
+  }
+  for (const Json& type : json.value("split_type", Json::array())) {
+    if (type != 0) throw Unsupported("categorical splits");
+  }
+  const Json& lefts = json.at("left_children");
+  const Json& indices = json.at("split_indices");
+  const Json& conditions = json.at("split_conditions");
+  const Json& defaults = json.at("default_left");
+  const Json& gains = json.at("loss_changes");
+  const Json& covers = json.at("sum_hessian");
+  require(!lefts.empty(), "a tree has no nodes");
+  Tree tree;
+  for (size_t index = 0; index < lefts.size(); ++index) {
+    Node& node = tree.nodes.emplace_back();
+    node.value = conditions.at(index);
+    node.cover = covers.at(index);
+    if (lefts.at(index) == -1) continue;
+    node.left = lefts.at(index);
+    require(node.left != 0, "a tree's root is its own child");
+    node.feature = indices.at(index);
+    node.missing_left = defaults.at(index) == 1 || defaults.at(index) == true;
+    node.gain = gains.at(index);
+  }
+  require_tree_shape(tree, json.at("right_children"), features);
+  return tree;
+}
+
+// One number for all outputs or, from XGBoost 3.1 on, a list in brackets.
+std::vector<float> read_base_scores(std::string text, int32_t outputs, Link link) {
+  boost::trim_if(text, boost::is_any_of("[]"));
+  std::vector<float> scores;
+  std::istringstream items(text);
+  for (std::string item; std::getline(items, item, ',');) {
+    const float score = scores.emplace_back(boost::lexical_cast<float>(boost::trim_copy(item)));
+    const bool needs_positive = link == Link::logistic || link == Link::exponential;
+    require(std::isfinite(score) && (!needs_positive || score > 0) &&
+                (link != Link::logistic || score < 1),
+            "base_score is out of range");
+  }
+  if (scores.size() == 1) scores.assign(outputs, float{scores.front()});
+  require(std::ssize(scores) == outputs, "base_score has the wrong length");
+  return scores;
+}
+
+const Json& tree_ensemble(const Json& booster) {
+  const std::string name = booster.at("name");
+  if (name != "gbtree") throw Unsupported(fmt::format("the {} booster", name));
+  if (booster.contains("weight_drop") || booster.at("model").contains("weight_drop")) {
+    throw Unsupported("the dart booster");
+  }
+  return booster.at("model");
+}
+
+Model read_learner(const Json& learner) {
+  Model model;
+  model.attributes = learner.value("attributes", model.attributes);
+  if (const auto format = model.attributes.extract("pando_format");
+      format && boost::lexical_cast<int>(format.mapped()) > model_format) {
+    throw Unsupported(fmt::format("format {}, from a newer pando", format.mapped()));
+  }
+  const Json& ensemble = tree_ensemble(learner.at("gradient_booster"));
+  const std::string objective = learner.at("objective").at("name");
+  model.objective = find_objective(objective);
+  if (model.objective == nullptr) throw Unsupported("the objective " + objective);
+
+  const Json& shape = learner.at("learner_model_param");
+  if (parameter<int>(shape, "num_target", "1") > 1) throw Unsupported("several targets");
+  model.features = parameter<int32_t>(shape, "num_feature", "0");
+  require(model.features > 0 && model.features <= most_features, "num_feature is out of range");
+  const int32_t outputs = std::max(1, parameter<int32_t>(shape, "num_class", "0"));
+  require(outputs <= (model.objective->is_multiclass() ? most_classes : 1), "num_class is out of range");
+  model.base_scores = read_base_scores(shape.at("base_score"), outputs, model.objective->link);
+  model.feature_names = learner.value("feature_names", model.feature_names);
+  require(model.feature_names.empty() || std::ssize(model.feature_names) == model.features,
+          "feature_names has the wrong length");
+
+  for (const Json& json : ensemble.at("trees")) {
+    Tree tree = read_tree(json, model.features);
+    tree.output = ensemble.at("tree_info").at(model.trees.size());
+    require(tree.output >= 0 && tree.output < outputs, "a tree's class is out of range");
+    model.trees.push_back(std::move(tree));
+  }
+  require(model.trees.size() == ensemble.at("tree_info").size(), "some trees are missing");
+  return model;
+}
+
+std::string read_model_text(const std::string& path) {
+  require_readable(path);
+  try {
+    return read_text(path, largest_model);
+  } catch (const Error& error) {
+    refuse("{}, so it is not a JSON model; in XGBoost, save to a name that ends in .json", error.what());
+  }
+}
+
+}  // namespace
+
+Model parse_model(const std::string& text, const std::string& path) {
+  try {
+    const bool plain = text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos;
+    const Json json = plain ? Json::parse(text) : Json::parse(with_finite_numbers(text));
+    require(json.contains("learner"),
+            "it has no \"learner\"; in XGBoost, use save_model and not dump_model");
+    return read_learner(json.at("learner"));
+  } catch (const Unsupported& feature) {
+    refuse("{} uses {}, which pando cannot score", path, feature.what());
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse("{} is not a valid XGBoost JSON model: {:.200}", path, error.what());
+  }
+}
+
+Model read_model(const Communicator& ranks, const std::string& path) {
+  std::string text;
+  ranks.on_first([&] { text = read_model_text(path); });
+  ranks.broadcast(text);
+  Model model;
+  ranks.together([&] { model = parse_model(text, path); });
+  return model;
+}
+
+}  // namespace pando

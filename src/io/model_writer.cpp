@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+
+#include "io/model_file.hpp"
+#include "io/output_file.hpp"
+
+namespace pando {
+namespace {
+
+constexpr int32_t no_parent = 2147483647;
+
+// XGBoost needs a point or an exponent in every float, and misreads over 9 digits. The shortest
+// scientific form satisfies both, and reads back exactly.
+void append(std::string& text, float value) {
+  std::array<char, 24> digits{};
+  text.append(digits.data(),
+              std::to_chars(digits.begin(), digits.end(), value, std::chars_format::scientific).ptr);
+}
+
+void append(std::string& text, int64_t value) { text += fmt::format_int(value).c_str(); }
+
+std::string float_text(float value) {
+  std::string text;
+  append(text, value);
+  return text;
+}
+
+// Appends `"name":[value_at(0),...],`.
+template <class ValueAt>
+void append_array(std::string& text, std::string_view name, int64_t count, ValueAt value_at) {
+  text += fmt::format("\"{}\":[", name);
+  for (int64_t index = 0; index < count; ++index) {
+    if (index > 0) text += ',';
+    append(text, value_at(index));
+  }
+  text += "],";
+}
+
+void append_tree(std::string& text, const Tree& tree, int64_t id, int32_t features) {
+  const std::vector<Node>& nodes = tree.nodes;
+  const int64_t count = std::ssize(nodes);
+  std::vector<int64_t> parents(count, no_parent);
+  for (int64_t index = 0; index < count; ++index) {
+    if (!nodes[index].is_leaf()) parents[nodes[index].left] = parents[nodes[index].left + 1] = index;
+  }
+  const auto floats = [&](std::string_view name, float Node::*member) {
+    append_array(text, name, count, [&](int64_t index) { return nodes[index].*member; });
+  };
+  const auto integers = [&](std::string_view name, auto of_node) {
+    append_array(text, name, count, [&](int64_t index) -> int64_t { return of_node(nodes[index]); });
+  };
+  text += fmt::format(R"({{"id":{},)", id);
+  integers("left_children", [](const Node& node) { return node.is_leaf() ? -1 : node.left; });
+  integers("right_children", [](const Node& node) { return node.is_leaf() ? -1 : node.left + 1; });
+  append_array(text, "parents", count, [&](int64_t index) { return parents[index]; });
+  integers("split_indices", [](const Node& node) { return node.feature; });
+  floats("split_conditions", &Node::value);
+  integers("default_left", [](const Node& node) { return node.missing_left ? 1 : 0; });
+  integers("split_type", [](const Node&) { return 0; });
+  floats("base_weights", &Node::weight);
+  floats("loss_changes", &Node::gain);
+  floats("sum_hessian", &Node::cover);
+  text += R"("categories":[],"categories_nodes":[],"categories_segments":[],"categories_sizes":[],)";
+  text += fmt::format(R"("tree_param":{{"num_deleted":"0","num_feature":"{}","num_nodes":"{}",)"
+                      R"("size_leaf_vector":"1"}}}})",
+                      features, count);
+}
+
+std::string objective_block(const Model& model) {
+  const std::string parameters =
+      model.objective->is_multiclass()
+          ? fmt::format(R"("softmax_multiclass_param":{{"num_class":"{}"}})", model.outputs())
+          : fmt::format(R"("reg_loss_param":{{"scale_pos_weight":"{}"}})",
+                        float_text(model.scale_pos_weight));
+  return fmt::format(R"("objective":{{"name":"{}",{}}},)", model.objective->name, parameters);
+}
+
+// All that comes before the first tree. Attributes are pando's own numbers, and need no escaping.
+std::string head(const Model& model) {
+  std::string text = R"({"version":[1,7,0],"learner":{"attributes":{)";
+  for (const auto& [name, value] : model.attributes) text += fmt::format(R"("{}":"{}",)", name, value);
+  text += fmt::format(R"("pando_format":"{}"}},"feature_names":[],"feature_types":[],)", model_format);
+  text += objective_block(model);
+  text += fmt::format(R"("learner_model_param":{{"base_score":"{}","boost_from_average":"0",)"
+                      R"("num_class":"{}","num_feature":"{}","num_target":"1"}},)",
+                      float_text(model.base_scores.front()),
+                      model.objective->is_multiclass() ? model.outputs() : 0, model.features);
+  const int64_t trees = std::ssize(model.trees);
+  text += fmt::format(R"("gradient_booster":{{"name":"gbtree","model":{{"gbtree_model_param":)"
+                      R"({{"num_parallel_tree":"1","num_trees":"{}"}},)",
+                      trees);
+  append_array(text, "iteration_indptr", trees / model.outputs() + 1,
+               [&](int64_t round) { return round * model.outputs(); });
+  append_array(text, "tree_info", trees,
+               [&](int64_t tree) -> int64_t { return model.trees[tree].output; });
+  return text + R"("trees":[)";
+}
+
+}  // namespace
+
+std::string model_text(const Model& model, int index, int count) {
+  std::string text = index == 0 ? head(model) : "";
+  const RowRange share = equal_share(std::ssize(model.trees), index, count);
+  for (int64_t id = share.begin; id < share.end; ++id) {
+    text += id == 0 ? "\n" : ",\n";
+    append_tree(text, model.trees[id], id, model.features);
+  }
+  if (index + 1 == count) text += "\n]}}}}\n";
+  return text;
+}
+
+void write_model(const Communicator& ranks, const std::string& path, const Model& model) {
+  const auto hash = static_cast<int64_t>(fingerprint(model) >> 1);
+  if (ranks.largest(hash) != -ranks.largest(-hash)) {
+    throw SharedError(Status::fault,
+                      "the ranks hold different models, so none was saved; check that all run "
+                      "the same build of pando, on sound hardware");
+  }
+  write_text(ranks, path, model_text(model, ranks.rank(), ranks.size()));
+}
+
+}  // namespace pando

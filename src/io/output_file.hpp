@@ -1,0 +1,52 @@
+// Outputs that appear whole or not at all: written under a temporary name, synced and renamed.
+#pragma once
+
+#include <string>
+
+#include "comm/communicator.hpp"
+
+namespace pando {
+
+// Constructing and committing are collective. Without a commit, the temporary file is removed.
+class OutputFile {
+ public:
+  // Creates the temporary file, and refuses a path that not every rank can write.
+  OutputFile(const Communicator& ranks, std::string path);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& temporary() const { return temporary_.path; }
+
+  // The ranks have flushed and closed the temporary file.
+  void commit();
+
+ private:
+  struct Temporary {
+    std::string path;
+    bool owned = false;
+
+    Temporary() = default;
+    Temporary(const Temporary&) = delete;
+    Temporary& operator=(const Temporary&) = delete;
+    ~Temporary();
+  };
+
+  void create_temporary();
+
+  const Communicator& ranks_;
+  std::string name_;
+  std::string destination_;  // With links followed, so that a link stays a link.
+  Temporary temporary_;
+};
+
+// Collective. Finds an unwritable output before the work, and leaves nothing behind.
+inline void require_writable(const Communicator& ranks, const std::string& path) {
+  const OutputFile probe(ranks, path);
+}
+
+// Collective. Writes the ranks' texts, in rank order, through MPI-IO.
+void write_text(const Communicator& ranks, const std::string& path, std::string_view text);
+
+// Whether two paths lead to one file, which need not exist yet.
+bool same_file(const std::string& a, const std::string& b);
+
+}  // namespace pando

@@ -1,0 +1,41 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+
+#include "pando/math/random.hpp"
+
+namespace pando {
+
+int32_t depth_of(const Tree& tree) {
+  int32_t deepest = 0;
+  for_each_node(tree, [&](const Node&, int32_t depth) { deepest = std::max(deepest, depth); });
+  return deepest;
+}
+
+uint64_t fingerprint(const Model& model) {
+  RandomKey hash;
+  for (const float score : model.base_scores) hash = hash.with(bits_of(score));
+  for (const Tree& tree : model.trees) {
+    for (const Node& node : tree.nodes) {
+      hash = hash.with(node.left).with(node.feature).with(bits_of(node.value));
+      hash = hash.with(node.missing_left ? 1 : 0);
+    }
+  }
+  return hash.bits;
+}
+
+std::vector<Importance> feature_importance(const Model& model) {
+  std::vector<Importance> features(model.features);
+  for (const Tree& tree : model.trees) {
+    for_each_node(tree, [&](const Node& node, int32_t /*depth*/) {
+      if (node.is_leaf()) return;
+      Importance& use = features[node.feature];
+      use = {node.feature, use.splits + 1, use.total_gain + node.gain, use.total_cover + node.cover};
+    });
+  }
+  std::erase_if(features, [](const Importance& use) { return use.splits == 0; });
+  std::ranges::stable_sort(features, std::greater{}, &Importance::total_gain);
+  return features;
+}
+
+}  // namespace pando

@@ -1,0 +1,72 @@
+// Trees and the ensemble.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/objective.hpp"
+#include "pando/math/walk.hpp"
+
+namespace pando {
+
+struct Node {
+  int32_t left = 0;  // 0 for a leaf. The right child is left + 1.
+  int32_t feature = 0;
+  float value = 0;  // Values below it go left; for a leaf, what it adds to the margin.
+  bool missing_left = false;
+  float weight = 0;  // The best step for the node's rows, before eta.
+  float gain = 0;
+  float cover = 0;  // The sum of the hessians.
+
+  [[nodiscard]] bool is_leaf() const { return left == 0; }
+};
+
+struct Tree {
+  std::vector<Node> nodes;
+  int32_t output = 0;
+};
+
+struct Model {
+  const Objective* objective = nullptr;
+  int32_t features = 0;
+  std::vector<float> base_scores;  // One for each output.
+  float scale_pos_weight = 1;
+  std::vector<Tree> trees;
+  std::vector<std::string> feature_names;  // Empty, or one for each feature.
+  std::map<std::string, std::string> attributes;
+
+  [[nodiscard]] int32_t outputs() const { return static_cast<int32_t>(base_scores.size()); }
+};
+
+// Calls visit(node, depth) for each node that the root leads to. XGBoost's pruning leaves others.
+template <class Visit>
+void for_each_node(const Tree& tree, Visit visit) {
+  std::vector<std::pair<int32_t, int32_t>> waiting{{0, 0}};
+  while (!waiting.empty()) {
+    const auto [index, depth] = waiting.back();
+    waiting.pop_back();
+    const Node& node = tree.nodes[index];
+    visit(node, depth);
+    if (node.is_leaf()) continue;
+    waiting.emplace_back(node.left, depth + 1);
+    waiting.emplace_back(node.left + 1, depth + 1);
+  }
+}
+
+int32_t depth_of(const Tree& tree);
+
+// A hash of all that decides the model's predictions.
+uint64_t fingerprint(const Model& model);
+
+struct Importance {
+  int32_t feature = 0;
+  int64_t splits = 0;
+  double total_gain = 0;
+  double total_cover = 0;
+};
+
+// The features that some split uses, by falling total gain.
+std::vector<Importance> feature_importance(const Model& model);
+
+}  // namespace pando

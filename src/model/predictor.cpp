@@ -1,0 +1,52 @@
+#include "model/predictor.hpp"
+
+namespace pando {
+
+Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows)
+    : backend_(backend),
+      link_(model.objective->link),
+      block_rows_(block_rows),
+      margins_(backend, block_rows * model.outputs()),
+      answers_(backend, block_rows * model.outputs()) {
+  std::vector<ValueNode> nodes;
+  std::vector<TreeSpan> trees;
+  for (const Tree& tree : model.trees) {
+    trees.push_back({std::ssize(nodes), tree.output, depth_of(tree)});
+    for (const Node& node : tree.nodes) {
+      nodes.push_back({node.value, node.feature, node.left, node.missing_left ? 1 : 0});
+    }
+  }
+  std::vector<float> base_margins;
+  for (const float score : model.base_scores) {
+    base_margins.push_back(base_margin(*model.objective, score));
+  }
+  nodes_ = {backend, nodes};
+  trees_ = {backend, trees};
+  base_margins_ = {backend, base_margins};
+  forest_ = {nodes_.data(), trees_.data(), base_margins_.data(), static_cast<int32_t>(trees.size()),
+             model.outputs()};
+}
+
+Margins Predictor::margins(RowBlock block) {
+  backend_.predict_margins(forest_, block, margins_.data());
+  return {margins_.data(), block.rows, forest_.outputs, link_};
+}
+
+std::vector<float> Predictor::answers(RowBlock block, Answer answer) {
+  backend_.write_answers(margins(block), answer, answers_.data());
+  const int64_t width = answer == Answer::best_class ? 1 : forest_.outputs;
+  return answers_.download(backend_, block.rows * width);
+}
+
+std::vector<int32_t> Predictor::leaves(RowBlock block) {
+  if (leaves_.size() == 0) leaves_ = Buffer<int32_t>(backend_, block_rows_ * forest_.tree_count);
+  backend_.predict_leaves(forest_, block, leaves_.data());
+  return leaves_.download(backend_, block.rows * forest_.tree_count);
+}
+
+int64_t answer_width(const Model& model, Answer answer) {
+  if (answer == Answer::leaf) return std::ssize(model.trees);
+  return answer == Answer::best_class ? 1 : model.outputs();
+}
+
+}  // namespace pando

@@ -1,0 +1,53 @@
+#include "train/column_sampler.hpp"
+
+#include <numeric>
+
+namespace pando {
+namespace {
+
+std::vector<int32_t> first_numbers(size_t count) {
+  std::vector<int32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+// Keeps the share of the items with the lowest hashes, and at least one, in order.
+std::vector<int32_t> draw(std::vector<int32_t> items, double share, RandomKey key) {
+  // The nudge makes 0.29 of 100 columns 29, where the product alone falls just short.
+  const auto kept =
+      std::max<size_t>(1, static_cast<size_t>(share * static_cast<double>(items.size()) + 1e-9));
+  if (kept >= items.size()) return items;
+  std::vector<uint64_t> hashes(items.size());
+  std::ranges::transform(items, hashes.begin(), [&](int32_t item) { return key.with(item).bits; });
+  std::nth_element(hashes.begin(), hashes.begin() + static_cast<ptrdiff_t>(kept), hashes.end());
+  // The hash is one-to-one, so there are no ties.
+  std::erase_if(items, [&](int32_t item) { return key.with(item).bits >= hashes[kept]; });
+  return items;
+}
+
+}  // namespace
+
+ColumnSampler::ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeName tree)
+    : parameters_(parameters), tree_(tree) {
+  int32_t first_bin = 0;
+  for (const int32_t feature : draw(first_numbers(cuts.features()), parameters.colsample_bytree,
+                                    tree.key(Purpose::tree_columns))) {
+    columns_.push_back({feature, first_bin, cuts.bins[feature]});
+    first_bin += cuts.bins[feature];
+  }
+}
+
+void ColumnSampler::append_mask(int32_t depth, RandomKey path, std::vector<uint8_t>& mask) {
+  if (parameters_.colsample_bylevel == 1 && parameters_.colsample_bynode == 1) return;
+  if (depth != level_depth_) {
+    level_depth_ = depth;
+    level_ = draw(first_numbers(columns_.size()), parameters_.colsample_bylevel,
+                  tree_.key(Purpose::level_columns).with(depth));
+  }
+  const size_t start = mask.size();
+  mask.resize(start + columns_.size());
+  const RandomKey key = tree_.key(Purpose::node_columns).with(path.bits);
+  for (const int32_t index : draw(level_, parameters_.colsample_bynode, key)) mask[start + index] = 1;
+}
+
+}  // namespace pando

@@ -1,0 +1,30 @@
+// Which columns a tree, a level and a node may split on. Each draws from the one before.
+#pragma once
+
+#include <vector>
+
+#include "data/cuts.hpp"
+#include "train/parameters.hpp"
+
+namespace pando {
+
+class ColumnSampler {
+ public:
+  ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeName tree);
+
+  // The tree's columns, laid out as its histograms are.
+  [[nodiscard]] std::span<const HistogramColumn> columns() const { return columns_; }
+
+  // Appends a flag for each of the tree's columns, or nothing if every node may use them all.
+  // `path` identifies the node by the turns that lead to it.
+  void append_mask(int32_t depth, RandomKey path, std::vector<uint8_t>& mask);
+
+ private:
+  const TreeParameters& parameters_;
+  TreeName tree_;
+  std::vector<HistogramColumn> columns_;
+  int32_t level_depth_ = -1;
+  std::vector<int32_t> level_;  // Indices among the tree's columns.
+};
+
+}  // namespace pando

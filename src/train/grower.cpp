@@ -1,0 +1,162 @@
+#include "train/grower.hpp"
+
+#include <deque>
+
+#include "train/column_sampler.hpp"
+#include "train/histogram_pool.hpp"
+
+namespace pando {
+namespace {
+
+constexpr double least_gain = 1e-6;
+
+float as_float(double value) {
+  return static_cast<float>(clamped<double>(value, -largest_float, largest_float));
+}
+
+// A node whose best split is to be found.
+struct Bud {
+  int32_t node;
+  int32_t depth;
+  RandomKey path;
+  GradientSum sum;
+};
+
+// A node that has been split, and whose children are to be searched.
+struct Fork {
+  NodeSplit split;
+  Bud left;
+  Bud right;
+  int32_t slot;  // Holds its histogram, unless the pool had no room.
+};
+
+struct Batch {
+  std::vector<NodeSplit> splits;
+  std::vector<int32_t> built;  // The nodes whose histograms are summed from their rows.
+  std::vector<Bud> buds;
+  std::vector<SearchJob> jobs;  // One for each bud.
+};
+
+class Grower {
+ public:
+  Grower(const GrowingSite& site, TreeName name, GradientScale scale)
+      : site_(site),
+        parameters_(site.parameters),
+        rule_{parameters_.lambda,         parameters_.alpha, parameters_.min_child_weight,
+              parameters_.max_delta_step, 1.0 / scale.g,     1.0 / scale.h},
+        sampler_(site.cuts, site.parameters, name),
+        slots_(site.room.slots) {
+    grown_.tree.output = name.output;
+  }
+
+  GrownTree grow(GradientSum total) {
+    site_.builder.use_columns(sampler_.columns());
+    Batch root;
+    add_built(root, add_leaf(0, {}, total));
+    search(root);
+    while (!forks_.empty()) {
+      const Batch batch = next_batch();
+      site_.context.backend.enter(Phase::partition);
+      site_.builder.partition(batch.splits);
+      search(batch);
+    }
+    return std::move(grown_);
+  }
+
+ private:
+  void search(const Batch& batch) {
+    Backend& backend = site_.context.backend;
+    backend.enter(Phase::histograms);
+    const std::span<GradientSum> histograms = site_.builder.build_histograms(batch.built);
+    backend.enter(Phase::allreduce);
+    site_.context.sum(histograms);
+
+    backend.enter(Phase::split_search);
+    std::vector<uint8_t> allowed;
+    for (const Bud& bud : batch.buds) sampler_.append_mask(bud.depth, bud.path, allowed);
+    const std::vector<SplitCandidate> best = site_.builder.find_splits(batch.jobs, allowed, rule_);
+    for (size_t i = 0; i < best.size(); ++i) {
+      const SearchJob& job = batch.jobs[i];
+      if (job.parent_slot != job.keep_slot) slots_.give_back(job.parent_slot);
+      split_if_worthwhile(batch.buds[i], best[i], job.keep_slot);
+    }
+  }
+
+  // Takes the oldest forks: normally a whole level. Where the parent's histogram was kept, only
+  // the lighter child is built, and the other is the difference.
+  Batch next_batch() {
+    Batch batch;
+    for (; !forks_.empty(); forks_.pop_front()) {
+      const Fork& fork = forks_.front();
+      if (std::ssize(batch.built) + (fork.slot == no_slot ? 2 : 1) > site_.room.batch) break;
+      batch.splits.push_back(fork.split);
+      const auto next = static_cast<int32_t>(batch.built.size());
+      const bool left_is_lighter = fork.left.sum.h <= fork.right.sum.h;
+      for (const Bud* child : {&fork.left, &fork.right}) {
+        if (fork.slot == no_slot || left_is_lighter == (child == &fork.left)) {
+          add_built(batch, *child);
+        } else {
+          batch.buds.push_back(*child);
+          batch.jobs.push_back({child->sum, next, fork.slot, may_fork(*child) ? fork.slot : no_slot});
+        }
+      }
+    }
+    return batch;
+  }
+
+  void add_built(Batch& batch, const Bud& bud) {
+    batch.buds.push_back(bud);
+    batch.jobs.push_back({bud.sum, static_cast<int32_t>(batch.built.size()), no_slot,
+                          may_fork(bud) ? slots_.take() : no_slot});
+    batch.built.push_back(bud.node);
+  }
+
+  // Whether the node's children would be searched in their turn.
+  [[nodiscard]] bool may_fork(const Bud& bud) const {
+    return parameters_.max_depth == 0 || bud.depth + 1 < parameters_.max_depth;
+  }
+
+  void split_if_worthwhile(const Bud& bud, const SplitCandidate& best, int32_t slot) {
+    const double gain =
+        best.score == no_score ? 0 : best.score - leaf_score(rule_, g_of(bud.sum), h_of(bud.sum));
+    if (gain <= least_gain || gain < parameters_.gamma) return slots_.give_back(slot);
+    const Bud left = add_leaf(bud.depth + 1, bud.path.with(0), best.left);
+    const Bud right = add_leaf(bud.depth + 1, bud.path.with(1), bud.sum - best.left);
+    Node& node = grown_.tree.nodes[bud.node];
+    node.left = left.node;
+    node.feature = best.test.feature;
+    node.value = site_.cuts.threshold(best.test);
+    node.missing_left = best.test.missing_left;
+    node.gain = as_float(gain);
+    grown_.binned[bud.node] = {best.test, left.node, 0};
+    if (may_fork(bud)) forks_.push_back({{bud.node, left.node, best.test}, left, right, slot});
+  }
+
+  Bud add_leaf(int32_t depth, RandomKey path, GradientSum sum) {
+    const double weight = leaf_weight(rule_, g_of(sum), h_of(sum));
+    const float value = as_float(weight * parameters_.eta);
+    grown_.tree.nodes.push_back(
+        {.value = value, .weight = as_float(weight), .cover = as_float(h_of(sum))});
+    grown_.binned.push_back({{}, 0, value});
+    return {static_cast<int32_t>(grown_.binned.size()) - 1, depth, path, sum};
+  }
+
+  [[nodiscard]] double g_of(GradientSum sum) const { return static_cast<double>(sum.g) * rule_.g_unit; }
+  [[nodiscard]] double h_of(GradientSum sum) const { return static_cast<double>(sum.h) * rule_.h_unit; }
+
+  const GrowingSite& site_;
+  const TreeParameters& parameters_;
+  SplitRule rule_;
+  ColumnSampler sampler_;
+  SlotPool slots_;
+  std::deque<Fork> forks_;
+  GrownTree grown_;
+};
+
+}  // namespace
+
+GrownTree grow_tree(const GrowingSite& site, TreeName name, const RoundedTree& gradients) {
+  return Grower(site, name, gradients.scale).grow({gradients.totals.g, gradients.totals.h});
+}
+
+}  // namespace pando

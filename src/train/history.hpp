@@ -1,0 +1,34 @@
+// The metrics round by round, and which round was best.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "train/metrics.hpp"
+
+namespace pando {
+
+struct Curve {
+  std::string_view set;  // "train" or "valid".
+  const Metric* metric;
+  std::vector<double> values;
+};
+
+// The last curve, which is the validation set's last metric if there is one, decides.
+struct History {
+  std::vector<Curve> curves;
+  int32_t best_round = 0;  // Rounds count from 1. The earliest wins a tie.
+
+  [[nodiscard]] const Curve& deciding() const { return curves.back(); }
+  [[nodiscard]] int32_t rounds() const { return static_cast<int32_t>(deciding().values.size()); }
+  [[nodiscard]] double best_value() const { return deciding().values[best_round - 1]; }
+
+  // Takes a value for each curve.
+  void add_round(std::span<const double> values) {
+    for (size_t i = 0; i < curves.size(); ++i) curves[i].values.push_back(values[i]);
+    const double sign = deciding().metric->higher_is_better ? 1 : -1;
+    if (best_round == 0 || sign * values.back() > sign * best_value()) best_round = rounds();
+  }
+};
+
+}  // namespace pando
