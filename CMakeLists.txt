@@ -31,6 +31,10 @@ target_include_directories(pando_math INTERFACE include src kernels)
 target_compile_options(pando_math INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-trapping-math;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${PANDO_STRICT}>:-Werror>>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # It sees overlapping copies in std::string that are not there: GCC bug 105329.
+  target_compile_options(pando_math INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
 
 # pando_layer(NAME FOLDER SOURCES stem... USES library...)
 function(pando_layer name folder)

@@ -119,7 +119,8 @@ GradientTotals round_gradients(Settings settings, const GradientTask& task, Grad
     PageState& state = pages[index];
     GradientTotals own;
     vectorised(settings.simd, [&] {
-      own = scale.wide ? round_page<true>(task, scale, state) : round_page<false>(task, scale, state);
+      own =
+          scale.wide ? round_page<true>(task, scale, state) : round_page<false>(task, scale, state);
     });
     start_root(state, scale.wide);
 #pragma omp critical(pando_totals)

@@ -97,7 +97,8 @@ inline void tile_weights(const RowWeights& weights, int64_t first, int32_t count
     std::fill_n(out, count, 1.0F);
   }
   if (weights.parts == nullptr) return;
-  for (int32_t i = 0; i < count; ++i) out[i] = weights.parts[first + i] == weights.part ? out[i] : 0;
+  for (int32_t i = 0; i < count; ++i)
+    out[i] = weights.parts[first + i] == weights.part ? out[i] : 0;
 }
 
 }  // namespace pando::cpu

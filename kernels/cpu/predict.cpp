@@ -43,7 +43,8 @@ class BinWalker {
         continue;
       }
       const int16_t turn = node.test.missing_left ? 1 : 0;
-      steps_[index] = {node.test.feature, node.left, turn, static_cast<int16_t>(node.test.bin + turn)};
+      steps_[index] = {node.test.feature, node.left, turn,
+                       static_cast<int16_t>(node.test.bin + turn)};
       depths[node.left] = depths[node.left + 1] = depths[index] + 1;
       depth_ = greater(depth_, depths[node.left]);
     }
@@ -173,9 +174,11 @@ void predict_leaves(Settings settings, const Forest& forest, RowBlock block, int
 }
 
 void write_answers(Settings settings, Margins margins, Answer answer, float* answers) {
-  parallel_ranges(settings.threads, margins.rows, 16 * rows_per_task, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) write_answer(margins, row, answer, answers);
-  });
+  parallel_ranges(settings.threads, margins.rows, 16 * rows_per_task,
+                  [&](int64_t begin, int64_t end) {
+                    for (int64_t row = begin; row < end; ++row)
+                      write_answer(margins, row, answer, answers);
+                  });
 }
 
 }  // namespace pando::cpu

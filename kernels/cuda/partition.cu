@@ -109,8 +109,9 @@ void start_root(Stream& stream, const Page& page, RowGradients gradients, uint32
 
 void partition(Stream& stream, const Page& page, const PartitionJob* jobs, int32_t job_count,
                int32_t blocks, uint32_t* lists, SideCounts* sides) {
-  launch(stream, partition_kernel, {static_cast<unsigned>(blocks), block_threads, sizeof(TileCounts)},
-         page, jobs, job_count, lists, sides);
+  launch(stream, partition_kernel,
+         {static_cast<unsigned>(blocks), block_threads, sizeof(TileCounts)}, page, jobs, job_count,
+         lists, sides);
 }
 
 }  // namespace pando::cuda

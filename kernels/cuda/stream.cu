@@ -29,10 +29,10 @@ std::shared_ptr<void> Stream::allocate(size_t bytes, Memory memory) {
   const bool pinned = memory == Memory::staging;
   const cudaError_t status = pinned ? cudaMallocHost(&start, bytes) : cudaMalloc(&start, bytes);
   if (status == cudaErrorMemoryAllocation && !pinned) {
-    throw Error(Status::no_resources,
-                "out of GPU memory: cannot allocate " + as_size(static_cast<double>(bytes)) +
-                    " on top of " + as_size(static_cast<double>(held_bytes_)) +
-                    "; use more GPUs, or --device cpu");
+    throw Error(Status::no_resources, "out of GPU memory: cannot allocate " +
+                                          as_size(static_cast<double>(bytes)) + " on top of " +
+                                          as_size(static_cast<double>(held_bytes_)) +
+                                          "; use more GPUs, or --device cpu");
   }
   check(status, "allocate memory");
   const size_t counted_bytes = pinned ? 0 : bytes;

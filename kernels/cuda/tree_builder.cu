@@ -98,12 +98,11 @@ class GpuTreeBuilder final : public TreeBuilder {
     const HistogramJob* device_jobs = histogram_jobs_.send(jobs);
     for (size_t index = 0; index < pages_.size(); ++index) {
       const Page& page = pages_[index];
-      cuda::build_histograms(
-          stream_,
-          {page, lists_of(page), device_jobs + index * nodes.size(),
-           static_cast<int32_t>(nodes.size()), blocks[index], device_groups_, group_count_,
-           histograms_},
-          gradients_);
+      cuda::build_histograms(stream_,
+                             {page, lists_of(page), device_jobs + index * nodes.size(),
+                              static_cast<int32_t>(nodes.size()), blocks[index], device_groups_,
+                              group_count_, histograms_},
+                             gradients_);
     }
     return batch;
   }

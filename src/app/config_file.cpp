@@ -58,7 +58,8 @@ std::vector<Setting> parse_lines(const std::string& text, const std::string& pat
 }  // namespace
 
 std::vector<Setting> parse_config(const std::string& text, const std::string& path) {
-  return boost::trim_left_copy(text).starts_with('{') ? parse_json(text, path) : parse_lines(text, path);
+  return boost::trim_left_copy(text).starts_with('{') ? parse_json(text, path)
+                                                      : parse_lines(text, path);
 }
 
 }  // namespace pando

@@ -33,7 +33,9 @@ NodeView view_node(const Communicator& ranks, const cuda::Survey& survey) {
   std::string own;
   for (const cuda::Gpu& gpu : survey.gpus) own += gpu.uuid + ' ';
   for (const std::string& joined : node.gather_all(own)) {
-    boost::split(view.uuids.emplace_back(), joined, [](char letter) { return letter == ' '; }).pop_back();
+    boost::split(view.uuids.emplace_back(), joined, [](char letter) {
+      return letter == ' ';
+    }).pop_back();
   }
   return view;
 }
@@ -87,7 +89,8 @@ std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda
 }
 
 std::string open_cpu(Device& device) {
-  const cpu::Simd simd = environment("PANDO_SIMD") == "baseline" ? cpu::Simd::baseline : cpu::best_simd();
+  const cpu::Simd simd =
+      environment("PANDO_SIMD") == "baseline" ? cpu::Simd::baseline : cpu::best_simd();
   device.backend = cpu::make_backend({device.threads, simd});
   device.kind = "cpu";
   return fmt::format("CPU, {}, {}", counted(device.threads, "thread"),
@@ -100,7 +103,8 @@ void log_map(const Communicator& ranks, Log& log, const std::string& description
   for (size_t first = 0, end = 0; first < all.size(); first = end) {
     while (end < all.size() && all[end] == all[first]) ++end;
     log.info("{} on {}",
-             end - first == 1 ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, end - 1),
+             end - first == 1 ? fmt::format("rank {}", first)
+                              : fmt::format("ranks {}-{}", first, end - 1),
              all[first]);
   }
 }
@@ -108,14 +112,15 @@ void log_map(const Communicator& ranks, Log& log, const std::string& description
 // Nodes are usually launched alike, so only the first that has anything to say is heard.
 void warn_of_waste(const Communicator& ranks, Log& log, const NodeView& node,
                    const DeviceRequest& request) {
-  const NodeUse use{.host = host_name(),
-                    .nodes = static_cast<int>(ranks.summed(int64_t{node.rank == 0 ? 1 : 0})),
-                    .ranks = static_cast<int>(node.cpus.size()),
-                    .gpus = count_gpus(node),
-                    .cores = cores_on_node(),
-                    .pinned_to_one_core = request.threads != 1 && count_cores(node.cpus[node.rank]) == 1,
-                    .under_slurm = !environment("SLURM_STEP_ID").empty() &&
-                                   environment("OMPI_COMM_WORLD_SIZE").empty()};
+  const NodeUse use{
+      .host = host_name(),
+      .nodes = static_cast<int>(ranks.summed(int64_t{node.rank == 0 ? 1 : 0})),
+      .ranks = static_cast<int>(node.cpus.size()),
+      .gpus = count_gpus(node),
+      .cores = cores_on_node(),
+      .pinned_to_one_core = request.threads != 1 && count_cores(node.cpus[node.rank]) == 1,
+      .under_slurm =
+          !environment("SLURM_STEP_ID").empty() && environment("OMPI_COMM_WORLD_SIZE").empty()};
   const std::vector<std::string> advice = launch_advice(use, request.command_line);
   const int64_t speaker = -ranks.largest(advice.empty() ? -ranks.size() : -ranks.rank());
   if (speaker == ranks.size()) return;
@@ -136,10 +141,12 @@ Device choose_device(const Communicator& ranks, Log& log, const DeviceRequest& r
 
   std::string description;
   try {
-    if (request.device != "cpu") description = open_gpu(ranks, node, survey, request.sums_histograms, device);
+    if (request.device != "cpu")
+      description = open_gpu(ranks, node, survey, request.sums_histograms, device);
   } catch (const SharedError& error) {
     if (request.device == "cuda") {
-      throw SharedError(Status::no_resources, fmt::format("--device cuda cannot be met: {}", error.what()));
+      throw SharedError(Status::no_resources,
+                        fmt::format("--device cuda cannot be met: {}", error.what()));
     }
     // Where there are GPUs, falling back is a surprise that even a quiet run must mention.
     const std::string line = fmt::format("using the CPU: {}", error.what());

@@ -20,7 +20,8 @@ constexpr size_t largest_config = size_t{1} << 22;
 
 std::string shell_line(const Arguments& words) {
   const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("-_./:=,+@%").find(static_cast<char>(letter)) != std::string_view::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:=,+@%").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   std::string line;
   for (const std::string& word : words) {
@@ -48,12 +49,14 @@ std::string requested_text(const Arguments& arguments) {
   if (arguments[0] == "--version") return versions() + '\n';
   if (arguments[0] == "help" || is_help(arguments[0])) {
     if (arguments.size() == 1) return general_help();
-    return arguments[1] == "options" ? reference_tables() : command_help(find_command(arguments[1]));
+    return arguments[1] == "options" ? reference_tables()
+                                     : command_help(find_command(arguments[1]));
   }
   return std::ranges::any_of(arguments, is_help) ? command_help(find_command(arguments[0])) : "";
 }
 
-Options read_options(const Communicator& ranks, const Command& command, const Arguments& arguments) {
+Options read_options(const Communicator& ranks, const Command& command,
+                     const Arguments& arguments) {
   std::optional<Options> options;
   ranks.together([&] { options.emplace(command.name, command.bit, arguments); });
   if (options->given("config")) {

@@ -23,7 +23,8 @@ ExactSum add_shard(const Context& context, RowSource& source, Scorer& scorer, co
     const Targets targets = read_targets(source, block, rule);
     backend.upload(std::as_bytes(std::span(targets.labels)), labels.data());
     backend.upload(std::as_bytes(std::span(targets.weights)), weights.data());
-    const ScoredRows rows{scorer.predictor().margins(scorer.read(block)), labels.data(), {weights.data()}};
+    const ScoredRows rows{
+        scorer.predictor().margins(scorer.read(block)), labels.data(), {weights.data()}};
     backend.enter(Phase::metrics);
     totals.add(rows);
     weight.add(backend.sum_term({rows, Term::one}));
@@ -41,7 +42,8 @@ void run_evaluate(const Invocation& call) {
   const std::unique_ptr<RowSource> source = job.open("data", true);
   const Model model = job.read_model_for(*source);
   MetricList metrics;
-  call.ranks.together([&] { metrics = choose_metrics(options.texts("eval-metric"), *model.objective); });
+  call.ranks.together(
+      [&] { metrics = choose_metrics(options.texts("eval-metric"), *model.objective); });
   LabelRule rule = label_rule(*model.objective, metrics);
   rule.classes = model.outputs();
 

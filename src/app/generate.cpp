@@ -18,9 +18,11 @@ void run_generate(const Invocation& call) {
   const Context& context = job.context();
   const Recipe recipe{static_cast<int32_t>(options.integer("columns")), objective.labels,
                       static_cast<int32_t>(options.integer("num-class")),
-                      options.number("missing-fraction"), static_cast<uint64_t>(options.integer("seed"))};
+                      options.number("missing-fraction"),
+                      static_cast<uint64_t>(options.integer("seed"))};
   const int64_t rows = options.integer("rows");
-  const int64_t block_rows = std::min(rows, rows_per_block(options.integer("block-size"), recipe.features));
+  const int64_t block_rows =
+      std::min(rows, rows_per_block(options.integer("block-size"), recipe.features));
 
   context.backend.enter(Phase::writing);
   hdf5::OutputArrays file(call.ranks, options.text("out"),

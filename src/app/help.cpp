@@ -22,7 +22,9 @@ std::string placeholder(Kind kind) {
 Words other_names(const Option& option) {
   const auto same_letter = [](char a, char b) { return a == b || (a == '_' && b == '-'); };
   Words names = option.spellings();
-  std::erase_if(names, [&](std::string_view name) { return std::ranges::equal(name, option.name, same_letter); });
+  std::erase_if(names, [&](std::string_view name) {
+    return std::ranges::equal(name, option.name, same_letter);
+  });
   return names;
 }
 
@@ -53,7 +55,8 @@ std::string reference_row(const Option& option) {
   }
   std::string meaning(option.help);
   if (has_stated_values(option)) meaning += fmt::format(" ({})", accepted_values(option));
-  if (!option.aliases.empty()) meaning += fmt::format("; also `{}`", fmt::join(option.aliases, "`, `"));
+  if (!option.aliases.empty())
+    meaning += fmt::format("; also `{}`", fmt::join(option.aliases, "`, `"));
   return fmt::format("| `--{}` | {} | {} | {} | {} | {} |\n", option.name, fmt::join(users, ", "),
                      option.required ? "required" : as_code(option.fallback), meaning,
                      as_code(option.xgboost), as_code(option.catboost));
@@ -69,7 +72,8 @@ std::string general_help() {
     text += fmt::format("  {:<10}{}\n", command.name, command.purpose);
   }
   return text +
-         "\n`pando COMMAND --help` lists a command's options, and `pando help options` all of them.\n"
+         "\n`pando COMMAND --help` lists a command's options, and `pando help options` all of "
+         "them.\n"
          "`pando --version` shows what this build uses.\n";
 }
 
@@ -95,7 +99,8 @@ std::string reference_tables() {
   std::string text;
   for (const OptionGroup& group : option_groups()) {
     text += fmt::format(
-        "\n## {}\n\n| Option | For | Default | Meaning | XGBoost | CatBoost |\n|---|---|---|---|---|---|\n",
+        "\n## {}\n\n| Option | For | Default | Meaning | XGBoost | CatBoost "
+        "|\n|---|---|---|---|---|---|\n",
         group.title);
     for (const Option& option : group.options) text += reference_row(option);
   }

@@ -22,16 +22,19 @@ std::string describe_labels(RowSource& source) {
                          ? fmt::format("labels of the first {}: ", counted(rows_looked_at, "row"))
                          : "labels: ";
   const size_t unusable = std::erase_if(labels, [](float label) { return !std::isfinite(label); });
-  if (unusable > 0) text += fmt::format("{} not finite; ", with_commas(static_cast<int64_t>(unusable)));
+  if (unusable > 0)
+    text += fmt::format("{} not finite; ", with_commas(static_cast<int64_t>(unusable)));
   if (labels.empty()) return text + "no others\n";
   std::map<float, int64_t> counts;
-  for (size_t row = 0; row < labels.size() && counts.size() <= most_classes_shown; ++row) ++counts[labels[row]];
+  for (size_t row = 0; row < labels.size() && counts.size() <= most_classes_shown; ++row)
+    ++counts[labels[row]];
   if (counts.size() > most_classes_shown) {
     const auto [lowest, highest] = std::ranges::minmax(labels);
     return text + fmt::format("from {} to {}\n", lowest, highest);
   }
   for (const auto& [label, count] : counts) {
-    text += fmt::format("{} ({}){}", label, counted(count, "row"), label == counts.rbegin()->first ? "\n" : ", ");
+    text += fmt::format("{} ({}){}", label, counted(count, "row"),
+                        label == counts.rbegin()->first ? "\n" : ", ");
   }
   return text;
 }
@@ -39,19 +42,22 @@ std::string describe_labels(RowSource& source) {
 std::string describe_data(const std::string& path) {
   const hdf5::InputFile file(path);
   const std::vector<hdf5::DatasetListing> datasets = file.list();
-  std::string text = fmt::format("{}: HDF5, {}\n", printable(path), counted(std::ssize(datasets), "dataset"));
+  std::string text =
+      fmt::format("{}: HDF5, {}\n", printable(path), counted(std::ssize(datasets), "dataset"));
   size_t width = 0;
   for (const hdf5::DatasetListing& dataset : datasets) width = std::max(width, dataset.path.size());
   for (const hdf5::DatasetListing& dataset : datasets) {
-    text += fmt::format("  {:<{}}  {:<16} {:<9} {}\n", printable(dataset.path), width, dataset.shape,
-                        dataset.type, printable(dataset.storage));
+    text += fmt::format("  {:<{}}  {:<16} {:<9} {}\n", printable(dataset.path), width,
+                        dataset.shape, dataset.type, printable(dataset.storage));
   }
   try {
     DataLayout layout{"/X", {}, "/weight", false, {}};
     if (file.has("/y")) layout.labels = "/y";
-    const std::unique_ptr<RowSource> source = open_hdf5_source(Communicator(MPI_COMM_SELF), {path}, layout);
+    const std::unique_ptr<RowSource> source =
+        open_hdf5_source(Communicator(MPI_COMM_SELF), {path}, layout);
     text += fmt::format("table: {} of {}{}\n", counted(source->rows(), "row"),
-                        counted(source->features(), "feature"), source->has_weights() ? ", weighted" : "");
+                        counted(source->features(), "feature"),
+                        source->has_weights() ? ", weighted" : "");
     return text + (layout.labels ? describe_labels(*source) : "labels: none in /y\n");
   } catch (const Error& error) {
     if (error.status() != Status::bad_input) throw;
@@ -88,10 +94,12 @@ std::string describe_model(const std::string& path) {
   }
   std::string text = fmt::format("{}: model\nobjective: {}\nfeatures: {}\n", printable(path),
                                  model.objective->name, model.features);
-  text += model.objective->is_multiclass() ? fmt::format("classes: {}\n", model.outputs())
-                                           : fmt::format("base score: {}\n", model.base_scores.front());
-  text += fmt::format("trees: {}, with {} and a depth of up to {}\n", with_commas(std::ssize(model.trees)),
-                      counted(leaves, "leaf", "leaves"), deepest);
+  text += model.objective->is_multiclass()
+              ? fmt::format("classes: {}\n", model.outputs())
+              : fmt::format("base score: {}\n", model.base_scores.front());
+  text +=
+      fmt::format("trees: {}, with {} and a depth of up to {}\n",
+                  with_commas(std::ssize(model.trees)), counted(leaves, "leaf", "leaves"), deepest);
   for (const auto& [name, value] : model.attributes) {
     text += printable(fmt::format("{}: {:.200}", name, value)) + '\n';
   }
@@ -104,7 +112,8 @@ void run_inspect(const Invocation& call) {
   call.ranks.on_first([&] {
     for (const char* gap = ""; const std::string& path : call.options.texts("file")) {
       require_readable(path);
-      print_result(std::exchange(gap, "\n") + (hdf5::is_hdf5(path) ? describe_data(path) : describe_model(path)));
+      print_result(std::exchange(gap, "\n") +
+                   (hdf5::is_hdf5(path) ? describe_data(path) : describe_model(path)));
     }
   });
 }

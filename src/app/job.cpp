@@ -19,7 +19,8 @@ namespace {
 Log::Level log_level(const Invocation& call) {
   const Options& options = call.options;
   if (!call.ranks.is_first()) return Log::Level::silent;
-  const bool quiet = options.flag("quiet") || (options.given("verbosity") && options.integer("verbosity") == 0);
+  const bool quiet =
+      options.flag("quiet") || (options.given("verbosity") && options.integer("verbosity") == 0);
   return quiet ? Log::Level::warnings : Log::Level::everything;
 }
 
@@ -53,9 +54,10 @@ std::string wanted_device(const Options& options) {
 Device start(const Invocation& call, Log& log, Words outputs, bool sums_histograms) {
   check_outputs(call, std::move(outputs));
   log.info("{}", versions());
-  return choose_device(call.ranks, log,
-                       {wanted_device(call.options), static_cast<int>(call.options.integer("threads")),
-                        sums_histograms, call.command_line});
+  return choose_device(
+      call.ranks, log,
+      {wanted_device(call.options), static_cast<int>(call.options.integer("threads")),
+       sums_histograms, call.command_line});
 }
 
 // getrusage would count the memory of whichever process started this one.
@@ -105,9 +107,11 @@ Job::Job(const Invocation& call, Words outputs, bool sums_histograms)
 
 std::unique_ptr<RowSource> Job::open(std::string_view option, bool with_labels) const {
   const Options& options = call_.options;
-  DataLayout layout{options.text("features"), {}, options.text("weight"), options.given("weight"), {}};
+  DataLayout layout{
+      options.text("features"), {}, options.text("weight"), options.given("weight"), {}};
   if (with_labels) layout.labels = options.text("label");
-  if (!std::isnan(options.number("missing"))) layout.missing = static_cast<float>(options.number("missing"));
+  if (!std::isnan(options.number("missing")))
+    layout.missing = static_cast<float>(options.number("missing"));
   std::unique_ptr<RowSource> source = open_hdf5_source(call_.ranks, options.texts(option), layout);
   context_.log.info("{}: {} of {}{}, in {}", option, counted(source->rows(), "row"),
                     counted(source->features(), "feature"),
@@ -129,7 +133,8 @@ Model Job::read_model_for(const RowSource& source) const {
 
 void Job::finish(nlohmann::ordered_json summary) {
   Backend& backend = context_.backend;
-  Usage own{backend.phase_seconds(), peak_host_bytes(), static_cast<double>(backend.peak_device_bytes())};
+  Usage own{backend.phase_seconds(), peak_host_bytes(),
+            static_cast<double>(backend.peak_device_bytes())};
   // Set-up also has the time before there was a back end to keep it.
   own.seconds[static_cast<size_t>(Phase::setup)] +=
       call_.since_start.seconds() - std::reduce(own.seconds.begin(), own.seconds.end());
@@ -155,7 +160,8 @@ void Job::finish(nlohmann::ordered_json summary) {
   summary["threads"] = device_.threads;
   summary["device"] = device_.kind;
   summary["version"] = PANDO_VERSION;
-  write_text(call_.ranks, call_.options.text("summary"), call_.ranks.is_first() ? summary.dump(1) + '\n' : "");
+  write_text(call_.ranks, call_.options.text("summary"),
+             call_.ranks.is_first() ? summary.dump(1) + '\n' : "");
 }
 
 }  // namespace pando

@@ -63,7 +63,8 @@ std::string range_text(const Option& option, bool with_vast_limits) {
   const Limits limits = option.limits;
   const auto shown = [&](double end) {
     if (option.kind == Kind::size) return as_size(end);
-    return option.kind == Kind::integer ? with_commas(static_cast<int64_t>(end)) : fmt::format("{}", end);
+    return option.kind == Kind::integer ? with_commas(static_cast<int64_t>(end))
+                                        : fmt::format("{}", end);
   };
   const auto stated = [&](double end) {
     return std::isfinite(end) && (with_vast_limits || std::abs(end) < vast);
@@ -73,7 +74,8 @@ std::string range_text(const Option& option, bool with_vast_limits) {
     return fmt::format(" from {} to {}", shown(limits.low), shown(limits.high));
   }
   std::string text = (limits.above_low ? " above " : " of at least ") + shown(limits.low);
-  if (stated(limits.high)) text += (limits.below_high ? " and below " : " and up to ") + shown(limits.high);
+  if (stated(limits.high))
+    text += (limits.below_high ? " and below " : " and up to ") + shown(limits.high);
   return text;
 }
 
@@ -107,7 +109,8 @@ std::string describe(const Option& option, bool with_vast_limits) {
                      fmt::join(choice_names(option), ", "));
 }
 
-std::string canonical_choice(const Option& option, const std::string& text, std::string_view where) {
+std::string canonical_choice(const Option& option, const std::string& text,
+                             std::string_view where) {
   const auto matches = [&](std::string_view word) { return boost::iequals(word, text); };
   for (const Choice& choice : option.choices) {
     if (matches(choice.name) || std::ranges::any_of(choice.aliases, matches)) {
@@ -135,11 +138,13 @@ std::vector<std::string> parse_texts(const Option& option, const std::vector<std
 
 }  // namespace
 
-Value parse_value(const Option& option, const std::vector<std::string>& texts, std::string_view where) {
+Value parse_value(const Option& option, const std::vector<std::string>& texts,
+                  std::string_view where) {
   if (texts.empty() || std::ranges::count(texts, "") > 0) {
     refuse("{} is empty; it must be {}", where, describe(option, false));
   }
-  if (texts.size() > 1 && !option.is_list()) refuse("{} takes one value, not {}", where, texts.size());
+  if (texts.size() > 1 && !option.is_list())
+    refuse("{} takes one value, not {}", where, texts.size());
   const std::string& text = texts.front();
   const auto checked = [&](auto value) -> Value {
     if (value && within(static_cast<double>(*value), option.limits)) return *value;

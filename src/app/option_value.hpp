@@ -12,7 +12,8 @@ namespace pando {
 using Value = std::variant<int64_t, double, std::vector<std::string>>;
 
 // `where` is how the user wrote the option, for messages. Choices come back under their own names.
-Value parse_value(const Option& option, const std::vector<std::string>& texts, std::string_view where);
+Value parse_value(const Option& option, const std::vector<std::string>& texts,
+                  std::string_view where);
 
 // What the option accepts, such as "a whole number from 2 to 256".
 std::string accepted_values(const Option& option);

@@ -26,7 +26,8 @@ std::map<std::string, const Option*> spellings_for(CommandSet commands) {
   for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       if ((option.commands & commands) == 0) continue;
-      for (const std::string_view word : option.spellings()) spellings[with_hyphens(word)] = &option;
+      for (const std::string_view word : option.spellings())
+        spellings[with_hyphens(word)] = &option;
     }
   }
   return spellings;
@@ -130,9 +131,11 @@ std::vector<std::string> Options::settings(std::string_view group) const {
     }
   };
   std::vector<std::string> pairs;
-  for (const Option& option : std::ranges::find(option_groups(), group, &OptionGroup::title)->options) {
+  for (const Option& option :
+       std::ranges::find(option_groups(), group, &OptionGroup::title)->options) {
     // Flags that are off, and choices that change nothing, would only be clutter.
-    const bool telling = option.kind != Kind::flag && (option.choices.empty() || option.choices.size() > 2);
+    const bool telling =
+        option.kind != Kind::flag && (option.choices.empty() || option.choices.size() > 2);
     if (find(option.name) != &option) continue;
     if (given(option.name) || (telling && !option.fallback.empty())) {
       pairs.push_back(fmt::format("{}={}", option.name, std::visit(shown, value(option.name))));
@@ -160,7 +163,8 @@ void Options::refuse_unknown(const std::string& key, const std::string& where) c
   for (const auto& [spelling, option] : spellings_) known.push_back(spelling);
   const std::string_view nearest = nearest_word(key.substr(0, 80), known);
   if (nearest.empty()) refuse("unknown option {:.200}; see pando {} --help", where, command_name_);
-  refuse("unknown option {:.200}; did you mean {}{}?", where, where.starts_with("--") ? "--" : "", nearest);
+  refuse("unknown option {:.200}; did you mean {}{}?", where, where.starts_with("--") ? "--" : "",
+         nearest);
 }
 
 }  // namespace pando

@@ -11,7 +11,8 @@ namespace pando {
 class Options {
  public:
   // `arguments` follow the subcommand's name.
-  Options(std::string_view command_name, CommandSet command, const std::vector<std::string>& arguments);
+  Options(std::string_view command_name, CommandSet command,
+          const std::vector<std::string>& arguments);
 
   // Keys that belong to other subcommands are passed over, so that one file serves them all.
   void add_config(const std::vector<Setting>& settings, const std::string& path);
@@ -23,7 +24,9 @@ class Options {
   [[nodiscard]] bool given(std::string_view name) const { return values_.contains(name); }
   [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
   [[nodiscard]] bool flag(std::string_view name) const { return integer(name) != 0; }
-  [[nodiscard]] int64_t integer(std::string_view name) const { return std::get<int64_t>(value(name)); }
+  [[nodiscard]] int64_t integer(std::string_view name) const {
+    return std::get<int64_t>(value(name));
+  }
   [[nodiscard]] double number(std::string_view name) const { return std::get<double>(value(name)); }
   [[nodiscard]] std::string text(std::string_view name) const { return texts(name).at(0); }
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;

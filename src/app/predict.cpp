@@ -14,7 +14,8 @@ Answer choose_answer(const std::string& output, const Objective& objective) {
   if (output == "leaf") return Answer::leaf;
   if (output == "value") return objective.predicts_class ? Answer::best_class : Answer::value;
   if (objective.link != Link::logistic && !objective.is_multiclass()) {
-    refuse_on_all("--output class needs a model of probabilities, and this one is {}", objective.name);
+    refuse_on_all("--output class needs a model of probabilities, and this one is {}",
+                  objective.name);
   }
   return Answer::best_class;
 }
@@ -30,7 +31,8 @@ void run_predict(const Invocation& call) {
   const Model model = job.read_model_for(*source);
   const Answer answer = choose_answer(options.text("output"), *model.objective);
   const int64_t width = answer_width(model, answer);
-  if (width == 0) refuse_on_all("--output leaf needs trees, and {} has none", options.text("model"));
+  if (width == 0)
+    refuse_on_all("--output leaf needs trees, and {} has none", options.text("model"));
 
   const Stopwatch watch;
   Scorer scorer(context, *source, model, answer, options.integer("block-size"));
@@ -39,7 +41,8 @@ void run_predict(const Invocation& call) {
                          width == 1 && answer != Answer::leaf ? 0 : width, scorer.block_rows()};
   const auto answers = [&](RowRange rows) { return predictor.answers(scorer.read(rows), answer); };
   if (answer == Answer::leaf) {
-    write_rows<int32_t>(context, output, [&](RowRange rows) { return predictor.leaves(scorer.read(rows)); });
+    write_rows<int32_t>(context, output,
+                        [&](RowRange rows) { return predictor.leaves(scorer.read(rows)); });
   } else if (answer == Answer::best_class) {
     write_rows<int32_t>(context, output, [&](RowRange rows) {
       const std::vector<float> classes = answers(rows);

@@ -10,12 +10,14 @@ namespace pando {
 class Scorer {
  public:
   // Blocks are sized so that neither their features nor their `answer` exceed `block_bytes`.
-  Scorer(const Context& context, RowSource& source, const Model& model, Answer answer, int64_t block_bytes)
+  Scorer(const Context& context, RowSource& source, const Model& model, Answer answer,
+         int64_t block_bytes)
       : backend_(context.backend),
         source_(source),
-        block_rows_(std::min(source.rows(),
-                             rows_per_block(block_bytes, std::max<int64_t>({model.features, model.outputs(),
-                                                                            answer_width(model, answer)})))),
+        block_rows_(std::min(
+            source.rows(),
+            rows_per_block(block_bytes, std::max<int64_t>({model.features, model.outputs(),
+                                                           answer_width(model, answer)})))),
         values_(backend_, block_rows_ * model.features, Memory::staging),
         predictor_(backend_, model, block_rows_) {}
 

@@ -33,7 +33,8 @@ void refuse_conflicts(const Options& options, const Objective& objective) {
   if (options.given("base-score") && objective.link == Link::logistic) {
     const auto score = static_cast<float>(options.number("base-score"));
     if (score < std::numeric_limits<float>::min() || score >= 1) {
-      refuse("--base-score is a probability for {}, so it must be above 0 and below 1", objective.name);
+      refuse("--base-score is a probability for {}, so it must be above 0 and below 1",
+             objective.name);
     }
   }
 }
@@ -56,7 +57,8 @@ Parameters read_parameters(const Options& options, const Objective& objective, i
                         .base_score = {},
                         .seed = static_cast<uint64_t>(options.integer("seed")),
                         .histogram_bytes = options.integer("histogram-memory")};
-  if (options.given("base-score")) parameters.base_score = static_cast<float>(options.number("base-score"));
+  if (options.given("base-score"))
+    parameters.base_score = static_cast<float>(options.number("base-score"));
   return parameters;
 }
 
@@ -72,7 +74,8 @@ struct Loaded {
 Loaded load(const Job& job, const Options& options, LabelRule labels) {
   const Context& context = job.context();
   const std::unique_ptr<RowSource> source = job.open("data", true);
-  const std::unique_ptr<RowSource> valid = options.given("valid") ? job.open("valid", true) : nullptr;
+  const std::unique_ptr<RowSource> valid =
+      options.given("valid") ? job.open("valid", true) : nullptr;
   if (valid && valid->features() != source->features()) {
     refuse_on_all("{} has {}, but the training data has {}", valid->name(),
                   counted(valid->features(), "column"), source->features());
@@ -81,13 +84,16 @@ Loaded load(const Job& job, const Options& options, LabelRule labels) {
   context.backend.enter(Phase::cuts);
   Loaded loaded;
   const auto seed = static_cast<uint64_t>(options.integer("seed"));
-  if (options.given("valid-fraction")) loaded.holdout.emplace(seed, options.number("valid-fraction"));
-  if (options.given("num-class")) labels.classes = static_cast<int32_t>(options.integer("num-class"));
+  if (options.given("valid-fraction"))
+    loaded.holdout.emplace(seed, options.number("valid-fraction"));
+  if (options.given("num-class"))
+    labels.classes = static_cast<int32_t>(options.integer("num-class"));
   const int64_t block_bytes = options.integer("block-size");
   Loader loader(context, *source, {labels, block_bytes}, loaded.holdout);
   if (labels.kind == LabelKind::class_index) {
     if (!options.given("num-class")) labels.classes = loader.classes();
-    if (labels.classes < 2) refuse_on_all("{}: every label is 0; there must be 2 classes or more", source->name());
+    if (labels.classes < 2)
+      refuse_on_all("{}: every label is 0; there must be 2 classes or more", source->name());
     loaded.outputs = labels.classes;
     context.log.info("classes: {}", labels.classes);
   }
@@ -98,14 +104,16 @@ Loaded load(const Job& job, const Options& options, LabelRule labels) {
   context.backend.enter(Phase::binning);
   loaded.training = loader.finish(loaded.cuts);
   if (valid_loader) loaded.validation = valid_loader->finish(loaded.cuts);
-  if (loaded.holdout) context.log.info("valid: {} held out", counted(loaded.training.held_out_rows, "row"));
+  if (loaded.holdout)
+    context.log.info("valid: {} held out", counted(loaded.training.held_out_rows, "row"));
   return loaded;
 }
 
 std::string metrics_at(const History& history, int32_t round) {
   std::vector<std::string> parts;
   for (const Curve& curve : history.curves) {
-    parts.push_back(fmt::format("{}-{} {:.6g}", curve.set, curve.metric->name, curve.values[round - 1]));
+    parts.push_back(
+        fmt::format("{}-{} {:.6g}", curve.set, curve.metric->name, curve.values[round - 1]));
   }
   return fmt::format("{}", fmt::join(parts, "  "));
 }
@@ -114,8 +122,8 @@ std::string metrics_at(const History& history, int32_t round) {
 void check_defined(Log& log, const History& history, bool stops_early) {
   for (const Curve& curve : history.curves) {
     if (!std::isnan(curve.values.front())) continue;
-    const std::string problem =
-        fmt::format("{} is undefined, since the {} rows are all of one class", curve.metric->name, curve.set);
+    const std::string problem = fmt::format(
+        "{} is undefined, since the {} rows are all of one class", curve.metric->name, curve.set);
     if (stops_early && &curve == &history.deciding()) {
       refuse_on_all("{}, so it cannot drive early stopping; list another metric last", problem);
     }
@@ -133,11 +141,13 @@ void boost(Log& log, Fit& fit, int64_t rounds, int64_t patience) {
     const bool stalled = patience > 0 && round - history.best_round >= patience;
     done = stalled || round == rounds;
     progress.update(round, metrics_at(history, round), round == 1 || round == rounds);
-    if (stalled) log.info("stopped at round {}: no better for {}", round, counted(patience, "round"));
+    if (stalled)
+      log.info("stopped at round {}: no better for {}", round, counted(patience, "round"));
   }
 }
 
-void write_split(const Context& context, const Options& options, const Holdout& holdout, int64_t rows) {
+void write_split(const Context& context, const Options& options, const Holdout& holdout,
+                 int64_t rows) {
   const RowOutput output{options.text("split-out"), "valid", rows, 0,
                          rows_per_block(options.integer("block-size"), 1)};
   write_rows<uint8_t>(context, output, [&](RowRange block) {
@@ -151,14 +161,13 @@ void write_split(const Context& context, const Options& options, const Holdout& 
 
 nlohmann::ordered_json summarise(const Fit& fit, const Loaded& loaded, int32_t saved_rounds) {
   const History& history = fit.history();
-  nlohmann::ordered_json summary{{"rounds", history.rounds()},
-                                 {"best_round", history.best_round},
-                                 {"saved_rounds", saved_rounds},
-                                 {"resumed_from_round", 0},
-                                 {"rows", loaded.training.rows},
-                                 {"features", loaded.cuts.features()},
-                                 {"wide_trees", fit.wide_trees()}};
-  for (const char* set : {"train", "valid"}) summary["history"][set] = nlohmann::ordered_json::object();
+  nlohmann::ordered_json summary{
+      {"rounds", history.rounds()},    {"best_round", history.best_round},
+      {"saved_rounds", saved_rounds},  {"resumed_from_round", 0},
+      {"rows", loaded.training.rows},  {"features", loaded.cuts.features()},
+      {"wide_trees", fit.wide_trees()}};
+  for (const char* set : {"train", "valid"})
+    summary["history"][set] = nlohmann::ordered_json::object();
   for (const Curve& curve : history.curves) {
     summary["history"][std::string(curve.set)][std::string(curve.metric->name)] = curve.values;
   }
@@ -186,7 +195,8 @@ void run_train(const Invocation& call) {
   context.log.info("loaded in {}", as_duration(load_seconds));
 
   context.backend.enter(Phase::setup);
-  Fit fit(context, {loaded.cuts, loaded.training, loaded.validation ? &*loaded.validation : nullptr},
+  Fit fit(context,
+          {loaded.cuts, loaded.training, loaded.validation ? &*loaded.validation : nullptr},
           read_parameters(options, objective, loaded.outputs), metrics, options.flag("eval-train"));
   const int64_t patience = options.integer("early-stopping-rounds");
   boost(context.log, fit, options.integer("rounds"), patience);
@@ -203,7 +213,8 @@ void run_train(const Invocation& call) {
   write_model(call.ranks, options.text("model"), model);
   context.log.info("wrote {}: {}  {}", options.text("model"), counted(saved_rounds, "round"),
                    metrics_at(history, saved_rounds));
-  if (options.given("split-out")) write_split(context, options, *loaded.holdout, loaded.training.rows);
+  if (options.given("split-out"))
+    write_split(context, options, *loaded.holdout, loaded.training.rows);
 
   nlohmann::ordered_json summary = summarise(fit, loaded, saved_rounds);
   summary["seconds"] = {{"load", load_seconds}, {"train", train_seconds}};

@@ -52,8 +52,9 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
   }
-  // pando uses no shared file pointers. These would put lock files beside every file it opens.
-  setenv("OMPI_MCA_sharedfp", "^lockedfile,sm,individual", 0);
+  // pando uses no shared file pointers, but Open MPI insists on a component for them. The others
+  // put lock files beside the inputs, or take a node-wide semaphore named after each.
+  setenv("OMPI_MCA_sharedfp", "individual", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
 }
@@ -177,10 +178,10 @@ Communicator::Parcels Communicator::exchange_bytes(std::span<const std::byte> by
             "exchange between ranks");
   const std::vector<int> offsets = offsets_of(parcels.sizes);
   parcels.bytes.resize(offsets.back());
-  check_mpi(MPI_Alltoallv(bytes.data(), sent.data(), offsets_of(sent).data(), MPI_BYTE,
-                          parcels.bytes.data(), parcels.sizes.data(), offsets.data(), MPI_BYTE,
-                          handle_),
-            "exchange between ranks");
+  check_mpi(
+      MPI_Alltoallv(bytes.data(), sent.data(), offsets_of(sent).data(), MPI_BYTE,
+                    parcels.bytes.data(), parcels.sizes.data(), offsets.data(), MPI_BYTE, handle_),
+      "exchange between ranks");
   return parcels;
 }
 

@@ -71,7 +71,8 @@ class LoadedNccl final : public NcclGroup {
     fail("NCCL cannot {}: {}; set NCCL_DEBUG=INFO to see why", action, error_string_(result));
   }
 
-#define PANDO_NCCL_FUNCTION(member, name) std::add_pointer_t<decltype(name)> member = find<decltype(name)>(#name)
+#define PANDO_NCCL_FUNCTION(member, name) \
+  std::add_pointer_t<decltype(name)> member = find<decltype(name)>(#name)
   void* library_ = open_library();
   PANDO_NCCL_FUNCTION(get_version_, ncclGetVersion);
   PANDO_NCCL_FUNCTION(get_unique_id_, ncclGetUniqueId);

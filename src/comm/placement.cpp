@@ -77,11 +77,10 @@ int cores_on_node() {
 std::vector<std::string> launch_advice(const NodeUse& node, const std::string& command) {
   const int ranks = std::max(node.ranks, node.gpus);
   const std::string line =
-      node.under_slurm
-          ? fmt::format("srun --mpi=pmix --ntasks-per-node={} --cpus-per-task={} {}", ranks,
-                        std::max(1, node.cores / ranks), command)
-          : fmt::format("mpirun {} {} --bind-to none {}", node.nodes > 1 ? "-N" : "-np", ranks,
-                        command);
+      node.under_slurm ? fmt::format("srun --mpi=pmix --ntasks-per-node={} --cpus-per-task={} {}",
+                                     ranks, std::max(1, node.cores / ranks), command)
+                       : fmt::format("mpirun {} {} --bind-to none {}",
+                                     node.nodes > 1 ? "-N" : "-np", ranks, command);
   std::vector<std::string> advice;
   if (node.gpus > node.ranks) {
     advice.push_back(fmt::format("{} has {} but {}, and a rank uses one GPU. To use them all: {}",

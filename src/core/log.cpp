@@ -46,11 +46,11 @@ void Progress::update(int64_t done, const std::string& detail, bool always) {
   const double elapsed = watch_.seconds();
   if (!log_.is_talkative() || done <= 0 || (elapsed < next_due_ && !always)) return;
   const double rate = static_cast<double>(done) / elapsed;
-  const std::string state = fmt::format(
-      "{}/{}  {}{}{} {}/s, {} left", with_commas(done), with_commas(total_), detail,
-      detail.empty() ? "" : "  ",
-      rate < 1000 ? fmt::format("{:.3g}", rate) : with_commas(std::llround(rate)), unit_,
-      as_duration(static_cast<double>(total_ - done) / rate));
+  const std::string state =
+      fmt::format("{}/{}  {}{}{} {}/s, {} left", with_commas(done), with_commas(total_), detail,
+                  detail.empty() ? "" : "  ",
+                  rate < 1000 ? fmt::format("{:.3g}", rate) : with_commas(std::llround(rate)),
+                  unit_, as_duration(static_cast<double>(total_ - done) / rate));
   if (log_.is_terminal()) {
     const auto filled = static_cast<size_t>(done * bar_width / total_);
     log_.bar(fmt::format("{} [{:<{}}] {}", task_, std::string(filled, '#'), bar_width, state));

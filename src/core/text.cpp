@@ -38,7 +38,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string counted(int64_t count, std::string_view noun, std::string_view plural) {
   if (count == 1) return fmt::format("1 {}", noun);
-  return with_commas(count) + ' ' + (plural.empty() ? std::string(noun) + 's' : std::string(plural));
+  return with_commas(count) + ' ' +
+         (plural.empty() ? std::string(noun) + 's' : std::string(plural));
 }
 
 std::string with_commas(int64_t number) {

@@ -134,7 +134,9 @@ std::vector<Run> distinct_values(std::span<const float> sample) {
 
 std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins) {
   const std::vector<Run> runs = distinct_values(sample);
-  const auto is_heavy = [&](Run run) { return int64_t{run.count} * max_bins >= std::ssize(sample); };
+  const auto is_heavy = [&](Run run) {
+    return int64_t{run.count} * max_bins >= std::ssize(sample);
+  };
   // Light values share the bins that are not set aside for heavy ones.
   int64_t heavy_ahead = std::ranges::count_if(runs, is_heavy);
   int64_t light_ahead = 0;
@@ -167,8 +169,9 @@ Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
   const RowSample chosen = sample_rows(random_key(request.seed, Purpose::cut_sample),
                                        static_cast<double>(wanted) / static_cast<double>(rows));
   Sample sample;
-  ranks.together(
-      [&] { sample = read_sample(context.log, source, shard, counts, chosen, request.block_rows); });
+  ranks.together([&] {
+    sample = read_sample(context.log, source, shard, counts, chosen, request.block_rows);
+  });
   share_extremes(ranks, sample);
 
   Cuts cuts;
@@ -182,7 +185,8 @@ Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
     }
   }
   for (auto first = cuts.edges.begin(); first != cuts.edges.end(); first += bin_codes) {
-    cuts.bins.push_back(static_cast<int32_t>(std::find(first, first + bin_codes, infinity) - first));
+    cuts.bins.push_back(
+        static_cast<int32_t>(std::find(first, first + bin_codes, infinity) - first));
   }
   return cuts;
 }

@@ -9,7 +9,7 @@
 namespace pando {
 
 struct Cuts {
-  std::vector<float> edges;  // 256 for each feature, as bin_of takes them.
+  std::vector<float> edges;   // 256 for each feature, as bin_of takes them.
   std::vector<int32_t> bins;  // How many each feature uses.
 
   [[nodiscard]] int32_t features() const { return static_cast<int32_t>(bins.size()); }

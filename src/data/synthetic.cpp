@@ -39,7 +39,8 @@ float make_label(const Recipe& recipe, std::span<const float> row, RandomKey noi
   int32_t best = 0;
   float best_score = -largest_float;
   for (int32_t output = 0; output < recipe.classes; ++output) {
-    const float score = 2 * signal(row, output) - math::log(-math::log(uniform(noise.with(output))));
+    const float score =
+        2 * signal(row, output) - math::log(-math::log(uniform(noise.with(output))));
     if (score > best_score) {
       best = output;
       best_score = score;

@@ -10,7 +10,7 @@ namespace pando {
 
 struct LabelRule {
   LabelKind kind = LabelKind::any;
-  std::string_view needed_by;       // The objective or metric, for messages.
+  std::string_view needed_by;      // The objective or metric, for messages.
   int32_t classes = most_classes;  // Class labels are below this.
 };
 

@@ -39,8 +39,9 @@ RowSelection select_rows(hid_t dataset, RowRange rows) {
   start.front() = rows.begin;
   count.front() = rows.size();
   Handle file(H5Dget_space(dataset));
-  check(H5Sselect_hyperslab(file.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
-        "select rows");
+  check(
+      H5Sselect_hyperslab(file.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
+      "select rows");
   // Giving memory the same rank as the file keeps HDF5 on its fast path for chunks.
   return {std::move(file),
           Handle(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr))};

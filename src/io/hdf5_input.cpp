@@ -64,13 +64,15 @@ void require_readable_as_numbers(hid_t dataset, const std::string& name) {
   }
   const Handle creation(H5Dget_create_plist(dataset));
   if (H5Pget_layout(creation.id()) == H5D_VIRTUAL) {
-    refuse("{} is a virtual dataset, which MPI-IO cannot read; give its source files instead", name);
+    refuse("{} is a virtual dataset, which MPI-IO cannot read; give its source files instead",
+           name);
   }
   for (const Filter& filter : filters_of(creation.id())) {
     if (H5Zfilter_avail(filter.id) > 0) continue;
-    refuse("{} is compressed with {}, which this HDF5 lacks; store it with gzip, or point "
-           "HDF5_PLUGIN_PATH at the filter",
-           name, filter.name);
+    refuse(
+        "{} is compressed with {}, which this HDF5 lacks; store it with gzip, or point "
+        "HDF5_PLUGIN_PATH at the filter",
+        name, filter.name);
   }
 }
 
@@ -82,7 +84,8 @@ Handle access_for(hid_t dataset, int64_t columns) {
   const hsize_t width = chunk.size() > 1 ? chunk[1] : 1;
   const hsize_t across = (columns + width - 1) / width;
   const size_t band = across * chunk[0] * width * H5Tget_size(Handle(H5Dget_type(dataset)).id());
-  H5Pset_chunk_cache(access.id(), 8 * across + 521, std::min(band + band / 8, largest_chunk_cache), 1);
+  H5Pset_chunk_cache(access.id(), 8 * across + 521, std::min(band + band / 8, largest_chunk_cache),
+                     1);
   return access;
 }
 
@@ -104,7 +107,8 @@ void Array::read(RowRange rows, float* values) const {
     const RowRange piece = rows.block(index, step);
     const RowSelection selection = select_rows(dataset_.id(), piece);
     const auto read_as = [&](hid_t type, void* into) {
-      check(H5Dread(dataset_.id(), type, selection.memory.id(), selection.file.id(), H5P_DEFAULT, into),
+      check(H5Dread(dataset_.id(), type, selection.memory.id(), selection.file.id(), H5P_DEFAULT,
+                    into),
             "read " + name_);
     };
     float* out = values + (piece.begin - rows.begin) * columns_;

@@ -28,9 +28,10 @@ struct Table {
       }
       if (array.rows() != features.rows()) {
         const bool transposed = array.rows() == features.columns();
-        refuse("{} has {} in {}, but {} in {}{}", path, counted(features.rows(), "row"),
-               layout.features, with_commas(array.rows()), dataset,
-               transposed ? "; the features look transposed, so store them as rows by columns" : "");
+        refuse(
+            "{} has {} in {}, but {} in {}{}", path, counted(features.rows(), "row"),
+            layout.features, with_commas(array.rows()), dataset,
+            transposed ? "; the features look transposed, so store them as rows by columns" : "");
       }
       return array;
     };
@@ -46,7 +47,8 @@ struct FileShape {
   bool has_weights;
 };
 
-std::vector<FileShape> read_shapes(const std::vector<std::string>& paths, const DataLayout& layout) {
+std::vector<FileShape> read_shapes(const std::vector<std::string>& paths,
+                                   const DataLayout& layout) {
   std::vector<FileShape> shapes;
   for (const std::string& path : paths) {
     const Table table(path, layout);
@@ -114,7 +116,8 @@ class Hdf5Source final : public RowSource {
       table_.emplace(paths_[file], layout_);
       open_file_ = file;
       const FileShape& shape = shapes_[file];
-      if (table_->features.rows() != shape.rows.size() || table_->has_weights != shape.has_weights ||
+      if (table_->features.rows() != shape.rows.size() ||
+          table_->has_weights != shape.has_weights ||
           table_->features.columns() != shape.features) {
         refuse("{} changed during the run, or differs between nodes", paths_[file]);
       }

@@ -9,7 +9,8 @@ namespace pando {
 namespace {
 
 // Numbers are parsed straight to float32: going through float64 could round twice.
-using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
+using Json =
+    nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
 
 constexpr size_t largest_model = size_t{16} << 30;
 
@@ -37,7 +38,8 @@ std::string with_finite_numbers(const std::string& text) {
   finite.reserve(text.size());
   bool in_string = false;
   for (std::string_view rest = text; !rest.empty();) {
-    const auto* word = std::ranges::find_if(words, [&](auto pair) { return rest.starts_with(pair.first); });
+    const auto* word =
+        std::ranges::find_if(words, [&](auto pair) { return rest.starts_with(pair.first); });
     const bool replace = !in_string && word != words.end();
     const size_t length = replace ? word->first.size() : (rest.front() == '\\' ? 2 : 1);
     finite += replace ? word->second : rest.substr(0, length);
@@ -134,7 +136,8 @@ Model read_learner(const Json& learner) {
   model.features = parameter<int32_t>(shape, "num_feature", "0");
   require(model.features > 0 && model.features <= most_features, "num_feature is out of range");
   const int32_t outputs = std::max(1, parameter<int32_t>(shape, "num_class", "0"));
-  require(outputs <= (model.objective->is_multiclass() ? most_classes : 1), "num_class is out of range");
+  require(outputs <= (model.objective->is_multiclass() ? most_classes : 1),
+          "num_class is out of range");
   model.base_scores = read_base_scores(shape.at("base_score"), outputs, model.objective->link);
   model.feature_names = learner.value("feature_names", model.feature_names);
   require(model.feature_names.empty() || std::ssize(model.feature_names) == model.features,
@@ -155,7 +158,8 @@ std::string read_model_text(const std::string& path) {
   try {
     return read_text(path, largest_model);
   } catch (const Error& error) {
-    refuse("{}, so it is not a JSON model; in XGBoost, save to a name that ends in .json", error.what());
+    refuse("{}, so it is not a JSON model; in XGBoost, save to a name that ends in .json",
+           error.what());
   }
 }
 
@@ -163,7 +167,8 @@ std::string read_model_text(const std::string& path) {
 
 Model parse_model(const std::string& text, const std::string& path) {
   try {
-    const bool plain = text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos;
+    const bool plain =
+        text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos;
     const Json json = plain ? Json::parse(text) : Json::parse(with_finite_numbers(text));
     require(json.contains("learner"),
             "it has no \"learner\"; in XGBoost, use save_model and not dump_model");

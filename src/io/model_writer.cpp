@@ -15,8 +15,9 @@ constexpr int32_t no_parent = 2147483647;
 // scientific form satisfies both, and reads back exactly.
 void append(std::string& text, float value) {
   std::array<char, 24> digits{};
-  text.append(digits.data(),
-              std::to_chars(digits.begin(), digits.end(), value, std::chars_format::scientific).ptr);
+  text.append(
+      digits.data(),
+      std::to_chars(digits.begin(), digits.end(), value, std::chars_format::scientific).ptr);
 }
 
 void append(std::string& text, int64_t value) { text += fmt::format_int(value).c_str(); }
@@ -43,13 +44,15 @@ void append_tree(std::string& text, const Tree& tree, int64_t id, int32_t featur
   const int64_t count = std::ssize(nodes);
   std::vector<int64_t> parents(count, no_parent);
   for (int64_t index = 0; index < count; ++index) {
-    if (!nodes[index].is_leaf()) parents[nodes[index].left] = parents[nodes[index].left + 1] = index;
+    if (!nodes[index].is_leaf())
+      parents[nodes[index].left] = parents[nodes[index].left + 1] = index;
   }
   const auto floats = [&](std::string_view name, float Node::*member) {
     append_array(text, name, count, [&](int64_t index) { return nodes[index].*member; });
   };
   const auto integers = [&](std::string_view name, auto of_node) {
-    append_array(text, name, count, [&](int64_t index) -> int64_t { return of_node(nodes[index]); });
+    append_array(text, name, count,
+                 [&](int64_t index) -> int64_t { return of_node(nodes[index]); });
   };
   text += fmt::format(R"({{"id":{},)", id);
   integers("left_children", [](const Node& node) { return node.is_leaf() ? -1 : node.left; });
@@ -62,7 +65,8 @@ void append_tree(std::string& text, const Tree& tree, int64_t id, int32_t featur
   floats("base_weights", &Node::weight);
   floats("loss_changes", &Node::gain);
   floats("sum_hessian", &Node::cover);
-  text += R"("categories":[],"categories_nodes":[],"categories_segments":[],"categories_sizes":[],)";
+  text +=
+      R"("categories":[],"categories_nodes":[],"categories_segments":[],"categories_sizes":[],)";
   text += fmt::format(R"("tree_param":{{"num_deleted":"0","num_feature":"{}","num_nodes":"{}",)"
                       R"("size_leaf_vector":"1"}}}})",
                       features, count);
@@ -80,8 +84,10 @@ std::string objective_block(const Model& model) {
 // All that comes before the first tree. Attributes are pando's own numbers, and need no escaping.
 std::string head(const Model& model) {
   std::string text = R"({"version":[1,7,0],"learner":{"attributes":{)";
-  for (const auto& [name, value] : model.attributes) text += fmt::format(R"("{}":"{}",)", name, value);
-  text += fmt::format(R"("pando_format":"{}"}},"feature_names":[],"feature_types":[],)", model_format);
+  for (const auto& [name, value] : model.attributes)
+    text += fmt::format(R"("{}":"{}",)", name, value);
+  text +=
+      fmt::format(R"("pando_format":"{}"}},"feature_names":[],"feature_types":[],)", model_format);
   text += objective_block(model);
   text += fmt::format(R"("learner_model_param":{{"base_score":"{}","boost_from_average":"0",)"
                       R"("num_class":"{}","num_feature":"{}","num_target":"1"}},)",

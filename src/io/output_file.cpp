@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <random>
 
 #include "comm/shared_file.hpp"
 #include "core/text.hpp"
@@ -29,14 +28,15 @@ bool sync(const fs::path& path) {
 
 }  // namespace
 
-OutputFile::Temporary::~Temporary() {
-  if (owned) unlink(path.c_str());
+OutputFile::Folder::~Folder() {
+  std::error_code ignored;
+  if (!path.empty()) fs::remove_all(path, ignored);
 }
 
 OutputFile::OutputFile(const Communicator& ranks, std::string path)
     : ranks_(ranks), name_(std::move(path)) {
   ranks.on_first([&] { create_temporary(); });
-  ranks.broadcast(temporary_.path);
+  ranks.broadcast(temporary_);
   ranks.together([&] {
     if (access(temporary().c_str(), W_OK) == 0) return;
     refuse("rank {} on {} cannot write {}: {}; use a folder that all nodes share", ranks.rank(),
@@ -58,13 +58,15 @@ void OutputFile::create_temporary() {
     refuse("cannot write {}: {}", name_, system_reason());
   }
   destination_ = destination;
-  temporary_.path = destination.parent_path() / fmt::format(".pando-{:08x}.tmp", std::random_device{}());
-  const int file = open(temporary().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) {
+  std::string folder = destination.parent_path() / ".pando-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
     refuse("cannot write {}: {}", name_,
            errno == ENOENT ? "its folder does not exist" : system_reason());
   }
-  temporary_.owned = true;
+  folder_.path = folder;
+  temporary_ = folder + "/partial";
+  const int file = open(temporary().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0) refuse("cannot write {}: {}", name_, system_reason());
   close(file);
   // Some file systems have no permissions to keep.
   if (fs::exists(status)) fs::permissions(temporary(), status.permissions(), absent);
@@ -76,7 +78,6 @@ void OutputFile::commit() {
     if (!sync(temporary()) || rename(temporary().c_str(), destination_.c_str()) != 0) {
       fail("cannot write {}: {}", name_, system_reason());
     }
-    temporary_.owned = false;
     sync(fs::path(destination_).parent_path());  // Not every file system can sync a folder.
   });
 }

@@ -14,20 +14,20 @@ class OutputFile {
   OutputFile(const Communicator& ranks, std::string path);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const std::string& temporary() const { return temporary_.path; }
+  [[nodiscard]] const std::string& temporary() const { return temporary_; }
 
   // The ranks have flushed and closed the temporary file.
   void commit();
 
  private:
-  struct Temporary {
+  // Holds the temporary file, and whatever MPI-IO puts beside it. Only the first rank has one.
+  struct Folder {
     std::string path;
-    bool owned = false;
 
-    Temporary() = default;
-    Temporary(const Temporary&) = delete;
-    Temporary& operator=(const Temporary&) = delete;
-    ~Temporary();
+    Folder() = default;
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    ~Folder();
   };
 
   void create_temporary();
@@ -35,7 +35,8 @@ class OutputFile {
   const Communicator& ranks_;
   std::string name_;
   std::string destination_;  // With links followed, so that a link stays a link.
-  Temporary temporary_;
+  Folder folder_;
+  std::string temporary_;
 };
 
 // Collective. Finds an unwritable output before the work, and leaves nothing behind.

@@ -30,7 +30,8 @@ std::vector<Importance> feature_importance(const Model& model) {
     for_each_node(tree, [&](const Node& node, int32_t /*depth*/) {
       if (node.is_leaf()) return;
       Importance& use = features[node.feature];
-      use = {node.feature, use.splits + 1, use.total_gain + node.gain, use.total_cover + node.cover};
+      use = {node.feature, use.splits + 1, use.total_gain + node.gain,
+             use.total_cover + node.cover};
     });
   }
   std::erase_if(features, [](const Importance& use) { return use.splits == 0; });

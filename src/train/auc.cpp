@@ -30,7 +30,9 @@ struct Stretch {
   }
 
   // Tied pairs count half.
-  void append(const Tie& tie) { append(Stretch{__uint128_t{tie.weights[0]} * tie.weights[1], tie.weights}); }
+  void append(const Tie& tie) {
+    append(Stretch{__uint128_t{tie.weights[0]} * tie.weights[1], tie.weights});
+  }
 };
 
 using ClassScales = std::array<double, 2>;
@@ -41,7 +43,9 @@ ClassScales class_scales(const Communicator& ranks, std::span<const uint64_t> sc
     totals[Score::is_positive(score) ? 1 : 0].add(Score::weight(score));
   }
   totals = ranks.summed(totals);
-  const auto scale = [](double total) { return total > 0 ? std::ldexp(1, 61 - std::ilogb(total)) : 0; };
+  const auto scale = [](double total) {
+    return total > 0 ? std::ldexp(1, 61 - std::ilogb(total)) : 0;
+  };
   return {scale(totals[0].value()), scale(totals[1].value())};
 }
 

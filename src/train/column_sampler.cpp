@@ -47,7 +47,8 @@ void ColumnSampler::append_mask(int32_t depth, RandomKey path, std::vector<uint8
   const size_t start = mask.size();
   mask.resize(start + columns_.size());
   const RandomKey key = tree_.key(Purpose::node_columns).with(path.bits);
-  for (const int32_t index : draw(level_, parameters_.colsample_bynode, key)) mask[start + index] = 1;
+  for (const int32_t index : draw(level_, parameters_.colsample_bynode, key))
+    mask[start + index] = 1;
 }
 
 }  // namespace pando

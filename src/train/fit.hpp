@@ -37,7 +37,8 @@ class Fit {
     double weight;
   };
 
-  [[nodiscard]] ScoredRows scored(const Dataset& data, const Buffer<float>& margins, Part part) const;
+  [[nodiscard]] ScoredRows scored(const Dataset& data, const Buffer<float>& margins,
+                                  Part part) const;
   void watch(std::string_view set, const ScoredRows& rows);
   void add_tree(TreeName name);
   void measure();

@@ -17,19 +17,22 @@ bool needs_wide(GradientBounds bounds, const RoundedTree& narrow) {
     return largest * static_cast<double>(narrow.totals.rows) >
            narrow_range * static_cast<double>(total);
   };
-  return narrow.totals.rows < few_rows || too_wide(bounds.g, narrow.scale.g, narrow.totals.g_size) ||
+  return narrow.totals.rows < few_rows ||
+         too_wide(bounds.g, narrow.scale.g, narrow.totals.g_size) ||
          too_wide(bounds.h, narrow.scale.h, narrow.totals.h);
 }
 
 }  // namespace
 
-RoundedTree round_gradients(const Context& context, TreeBuilder& builder, const GradientTask& task) {
+RoundedTree round_gradients(const Context& context, TreeBuilder& builder,
+                            const GradientTask& task) {
   const GradientBounds own = builder.bound_gradients(task);
   std::array sizes{own.g, own.h};
   context.ranks.maximum(sizes);
   const GradientBounds bounds{sizes[0], sizes[1]};
   if (std::max(bounds.g, bounds.h) > size_bits(largest_float)) {
-    refuse_on_all("the gradients overflow float32; scale the labels or weights down, or lower --eta");
+    refuse_on_all(
+        "the gradients overflow float32; scale the labels or weights down, or lower --eta");
   }
   const auto round_to = [&](bool wide) {
     const GradientScale scale = scale_for(bounds, wide);

@@ -10,7 +10,9 @@ struct RoundedTree {
   GradientScale scale;
 
   // Whether even 30 bits leave most rows without a gradient or a hessian.
-  [[nodiscard]] bool loses_most_rows() const { return scale.wide && 2 * totals.erased > totals.rows; }
+  [[nodiscard]] bool loses_most_rows() const {
+    return scale.wide && 2 * totals.erased > totals.rows;
+  }
 };
 
 // Collective. Starts the builder's next tree.

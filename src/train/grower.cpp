@@ -97,7 +97,8 @@ class Grower {
           add_built(batch, *child);
         } else {
           batch.buds.push_back(*child);
-          batch.jobs.push_back({child->sum, next, fork.slot, may_fork(*child) ? fork.slot : no_slot});
+          batch.jobs.push_back(
+              {child->sum, next, fork.slot, may_fork(*child) ? fork.slot : no_slot});
         }
       }
     }
@@ -141,8 +142,12 @@ class Grower {
     return {static_cast<int32_t>(grown_.binned.size()) - 1, depth, path, sum};
   }
 
-  [[nodiscard]] double g_of(GradientSum sum) const { return static_cast<double>(sum.g) * rule_.g_unit; }
-  [[nodiscard]] double h_of(GradientSum sum) const { return static_cast<double>(sum.h) * rule_.h_unit; }
+  [[nodiscard]] double g_of(GradientSum sum) const {
+    return static_cast<double>(sum.g) * rule_.g_unit;
+  }
+  [[nodiscard]] double h_of(GradientSum sum) const {
+    return static_cast<double>(sum.h) * rule_.h_unit;
+  }
 
   const GrowingSite& site_;
   const TreeParameters& parameters_;

@@ -16,14 +16,15 @@ inline HistogramRoom plan_histograms(const Cuts& cuts, int32_t max_depth, int64_
   constexpr int64_t largest_batch = 4096;
   const int32_t bins = std::reduce(cuts.bins.begin(), cuts.bins.end());
   // A batch's search also keeps a candidate for each column of each child.
-  const auto each =
-      static_cast<int64_t>(bins * sizeof(GradientSum) + 2 * sizeof(SplitCandidate) * cuts.features());
+  const auto each = static_cast<int64_t>(bins * sizeof(GradientSum) +
+                                         2 * sizeof(SplitCandidate) * cuts.features());
   // The last level that is searched has up to this many parents.
   const int32_t levels = max_depth == 0 ? 31 : std::clamp(max_depth - 2, 0, 31);
   const int64_t parents = std::min(int64_t{1} << levels, rows);
   const int64_t batch = std::clamp<int64_t>(std::min(bytes / 4 / each, parents), 2, largest_batch);
   const int64_t slots = std::clamp<int64_t>(bytes / each - batch, 0, parents + batch);
-  return {bins, static_cast<int32_t>(batch), static_cast<int32_t>(std::min<int64_t>(slots, 1 << 30))};
+  return {bins, static_cast<int32_t>(batch),
+          static_cast<int32_t>(std::min<int64_t>(slots, 1 << 30))};
 }
 
 class SlotPool {

@@ -30,7 +30,8 @@ std::vector<float> class_offsets(const Context& context, const ScoredRows& rows,
 float mean_score(const Context& context, const ScoredRows& rows, const Parameters& parameters) {
   const bool rescaled = parameters.scale_pos_weight != 1;
   const double extra =
-      rescaled ? (parameters.scale_pos_weight - 1.0) * total_of(context, rows, Term::label_is, 1) : 0;
+      rescaled ? (parameters.scale_pos_weight - 1.0) * total_of(context, rows, Term::label_is, 1)
+               : 0;
   const double weight = total_of(context, rows, Term::one) + extra;
   const double mean = weight > 0 ? (total_of(context, rows, Term::label) + extra) / weight : 0;
   if (parameters.objective->link != Link::logistic) return static_cast<float>(mean);

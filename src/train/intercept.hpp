@@ -16,6 +16,7 @@ struct Intercept {
 };
 
 // Collective. The margins of `rows` are not read.
-Intercept find_intercept(const Context& context, const ScoredRows& rows, const Parameters& parameters);
+Intercept find_intercept(const Context& context, const ScoredRows& rows,
+                         const Parameters& parameters);
 
 }  // namespace pando

@@ -7,8 +7,8 @@
 
 namespace pando {
 
-constexpr int32_t largest_half = 32767;  // The largest size of a 16-bit gradient.
-constexpr int half_bits = 15;            // A 30-bit gradient is high * 2^15 + low.
+constexpr int32_t largest_half = 32767;    // The largest size of a 16-bit gradient.
+constexpr int half_bits = 15;              // A 30-bit gradient is high * 2^15 + low.
 constexpr int32_t rows_per_flush = 65536;  // So many halves fit in a 32-bit sum.
 
 struct alignas(16) GradientSum {

@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+add_subdirectory(emulator)
+
+add_library(pando_test_main INTERFACE)
+target_include_directories(pando_test_main INTERFACE .)
+target_link_libraries(pando_test_main INTERFACE GTest::gtest_main)
+
+add_executable(unit-tests unit/cuts_test.cpp unit/math_test.cpp unit/options_test.cpp
+  unit/placement_test.cpp unit/sampling_test.cpp)
+target_link_libraries(unit-tests PRIVATE pando_app pando_test_main)
+target_compile_options(unit-tests PRIVATE -O1)
+add_test(NAME unit COMMAND unit-tests)
+
+add_executable(mpi-tests mpi/auc_test.cpp mpi/communicator_test.cpp mpi/main.cpp)
+target_link_libraries(mpi-tests PRIVATE pando_train GTest::gtest)
+target_compile_options(mpi-tests PRIVATE -O1)
+foreach(ranks 1 3)
+  add_test(NAME mpi-${ranks}-ranks
+    COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:mpi-tests>)
+endforeach()
+
+# One set of kernel tests, linked to each build of the CUDA back end.
+add_library(kernel_cases OBJECT kernels/backends.cpp kernels/row_test.cpp kernels/tree_test.cpp)
+target_link_libraries(kernel_cases PUBLIC pando_cpu pando_test_main)
+target_compile_options(kernel_cases PRIVATE -O1)
+foreach(variant "" -asan -tsan)
+  add_executable(kernel-tests-emulated${variant})
+  target_link_libraries(kernel-tests-emulated${variant} PRIVATE kernel_cases pando_emulated${variant})
+endforeach()
+add_executable(kernel-tests)
+target_link_libraries(kernel-tests PRIVATE kernel_cases pando_cuda)
+
+add_test(NAME kernels COMMAND kernel-tests)
+add_test(NAME kernels-emulated COMMAND kernel-tests-emulated --gtest_filter=*cuda*)
+add_test(NAME kernels-emulated-48k-eager COMMAND kernel-tests-emulated --gtest_filter=*cuda*)
+add_test(NAME kernels-asan-ubsan COMMAND kernel-tests-emulated-asan --gtest_filter=*cuda*)
+add_test(NAME kernels-tsan COMMAND kernel-tests-emulated-tsan --gtest_filter=*cuda*:-*Overflow*)
+set_tests_properties(kernels-emulated-48k-eager PROPERTIES ENVIRONMENT
+  "PANDO_EMULATOR_SHARED_KB=48;PANDO_EMULATOR_EAGER=1;PANDO_EMULATOR_PROCESSORS=3;PANDO_EMULATOR_SEED=2")
+set_tests_properties(kernels-emulated kernels-emulated-48k-eager kernels-asan-ubsan kernels-tsan
+  PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")

@@ -1,0 +1,118 @@
+// The emulated devices, as the environment describes them.
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "emulator/internal.hpp"
+
+namespace emulator {
+namespace {
+
+constexpr size_t default_shared_bytes = size_t{48} << 10;
+
+int chosen_gpu = 0;
+std::map<const void*, size_t> shared_limits;
+
+size_t most_shared_bytes() { return setting("SHARED_KB", 99) << 10; }
+
+// As in CUDA, the list ends at its first entry that names no device.
+std::vector<int> visible_gpus() {
+  const auto count = static_cast<int>(setting("GPUS", 8));
+  std::vector<int> gpus;
+  if (const char* list = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    std::istringstream entries(list);
+    for (int gpu = 0; entries >> gpu && gpu >= 0 && gpu < count; entries.ignore())
+      gpus.push_back(gpu);
+  } else {
+    for (int gpu = 0; gpu < count; ++gpu) gpus.push_back(gpu);
+  }
+  return gpus;
+}
+
+}  // namespace
+
+int64_t setting(const char* name, int64_t fallback) {
+  const char* text = std::getenv((std::string("PANDO_EMULATOR_") + name).c_str());
+  return text != nullptr ? std::stoll(text) : fallback;
+}
+
+void die(const char* message) {
+  std::fprintf(stderr, "emulator: %s (PANDO_EMULATOR_SEED=%ld)\n", message, setting("SEED", 1));
+  _exit(70);
+}
+
+int current_gpu() { return chosen_gpu; }
+
+size_t device_bytes() { return setting("MEMORY_MB", 4096) << 20; }
+
+size_t shared_limit(const void* kernel) {
+  return shared_limits.contains(kernel) ? shared_limits[kernel] : default_shared_bytes;
+}
+
+cudaError_t find_kernel() {
+  return setting("NO_KERNELS", 0) != 0 ? cudaErrorNoKernelImageForDevice : cudaSuccess;
+}
+
+cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
+  if (static_cast<size_t>(bytes) > most_shared_bytes()) return cudaErrorInvalidValue;
+  shared_limits[kernel] = bytes;
+  return cudaSuccess;
+}
+
+}  // namespace emulator
+
+// NOLINTBEGIN(readability-identifier-naming)
+const char* cudaGetErrorString(cudaError_t error) {
+  static const std::map<cudaError_t, const char*> texts{
+      {cudaSuccess, "no error"},
+      {cudaErrorInvalidValue, "invalid argument"},
+      {cudaErrorMemoryAllocation, "out of memory"},
+      {cudaErrorInvalidConfiguration, "invalid configuration argument"},
+      {cudaErrorInsufficientDriver, "CUDA driver version is insufficient for CUDA runtime version"},
+      {cudaErrorNoDevice, "no CUDA-capable device is detected"},
+      {cudaErrorInvalidDevice, "invalid device ordinal"},
+      {cudaErrorNoKernelImageForDevice, "no kernel image is available for execution on the device"},
+      {cudaErrorInvalidResourceHandle, "invalid resource handle"},
+      {cudaErrorNotReady, "device not ready"}};
+  return texts.at(error);
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = static_cast<int>(emulator::setting("DRIVER", CUDART_VERSION));
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  if (emulator::setting("DRIVER", CUDART_VERSION) < CUDART_VERSION)
+    return cudaErrorInsufficientDriver;
+  *count = static_cast<int>(emulator::visible_gpus().size());
+  return *count > 0 ? cudaSuccess : cudaErrorNoDevice;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int ordinal) {
+  const std::vector<int> gpus = emulator::visible_gpus();
+  if (ordinal < 0 || ordinal >= std::ssize(gpus)) return cudaErrorInvalidDevice;
+  *properties = {"emulated on the CPU",
+                 {},
+                 emulator::device_bytes(),
+                 emulator::default_shared_bytes,
+                 emulator::most_shared_bytes(),
+                 9,
+                 0,
+                 static_cast<int>(emulator::setting("PROCESSORS", 1))};
+  properties->uuid.bytes[15] = static_cast<char>(gpus[ordinal]);
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int ordinal) {
+  const std::vector<int> gpus = emulator::visible_gpus();
+  if (ordinal < 0 || ordinal >= std::ssize(gpus)) return cudaErrorInvalidDevice;
+  emulator::chosen_gpu = gpus[ordinal];
+  return cudaSuccess;
+}
+// NOLINTEND(readability-identifier-naming)

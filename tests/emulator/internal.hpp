@@ -1,0 +1,43 @@
+// What the emulator's files share. A process uses one device, from one thread.
+#pragma once
+
+#include <cuda_runtime.h>
+
+namespace emulator {
+
+constexpr int poison = 0xCD;  // Fills new memory, so that reading it gives wrong results.
+
+// Ends the process with status 70.
+[[noreturn]] void die(const char* message);
+
+// The environment variable PANDO_EMULATOR_<name>.
+int64_t setting(const char* name, int64_t fallback);
+
+// device.cpp
+int current_gpu();  // Among all of the node's, visible or not.
+size_t device_bytes();
+size_t shared_limit(const void* kernel);
+
+// memory.cpp: a guard page, the bytes, a canary up to the next page, and a guard page.
+struct Region {
+  char* mapping = nullptr;
+  size_t mapped = 0;
+  char* start = nullptr;
+  size_t bytes = 0;
+};
+
+Region map_region(size_t bytes);
+void check_canary(const Region& region);
+void unmap_region(const Region& region);
+bool on_device(const void* start, size_t bytes);
+// Device memory can be touched only while it is open, which is while a stream is working.
+void open_device(bool open);
+
+// stream.cpp. An operation returns false if it must be tried again.
+void queue(cudaStream_t stream, std::function<bool()> operation);
+void finish_all_streams();
+
+// grid.cpp
+void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const std::function<void()>& body);
+
+}  // namespace emulator

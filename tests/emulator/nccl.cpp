@@ -1,0 +1,107 @@
+// NCCL between processes, carried by MPI. A sum is a stream operation that needs every rank.
+#include <mpi.h>
+#include <nccl.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "emulator/internal.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct ncclComm {
+  MPI_Comm ranks = MPI_COMM_NULL;
+  int rank = 0;
+  int64_t sums = 0;
+  ncclResult_t state = ncclSuccess;
+};
+
+namespace {
+
+constexpr std::string_view unique_id = "made by ncclGetUniqueId";
+
+struct Sum {
+  std::vector<int64_t> values;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+// Starts the sum, or sees whether it is done.
+bool advance(Sum& sum, const void* from, void* to, size_t count, MPI_Comm ranks) {
+  if (sum.request == MPI_REQUEST_NULL) {
+    const auto* first = static_cast<const int64_t*>(from);
+    sum.values.assign(first, first + count);
+    MPI_Iallreduce(MPI_IN_PLACE, sum.values.data(), static_cast<int>(count), MPI_INT64_T, MPI_SUM,
+                   ranks, &sum.request);
+  }
+  // Each return closes device memory, which is slow, so it keeps trying for a while.
+  int done = 0;
+  for (int tries = 0; done == 0 && tries < 1000; ++tries)
+    MPI_Test(&sum.request, &done, MPI_STATUS_IGNORE);
+  if (done != 0) std::ranges::copy(sum.values, static_cast<int64_t*>(to));
+  return done != 0;
+}
+
+}  // namespace
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = 0;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclRemoteError ? "remote process exited or there was a network error"
+                                   : "invalid usage";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  *id = {};
+  unique_id.copy(id->internal, unique_id.size());
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* group, int size, ncclUniqueId id, int rank) {
+  if (id.internal != unique_id) return ncclInvalidArgument;
+  auto made = std::make_unique<ncclComm>();
+  made->rank = rank;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &made->ranks);
+  std::vector<int> gpus(size);
+  const int own = emulator::current_gpu();
+  MPI_Allgather(&own, 1, MPI_INT, gpus.data(), 1, MPI_INT, made->ranks);
+  // NCCL refuses two ranks on one GPU, unless told that they are on different hosts.
+  if (std::ranges::count(gpus, own) > 1 && std::getenv("NCCL_HOSTID") == nullptr)
+    return ncclInvalidUsage;
+  *group = made.release();
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t group) {
+  const std::unique_ptr<ncclComm> owned(group);
+  emulator::finish_all_streams();
+  MPI_Comm_free(&owned->ranks);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t group, ncclResult_t* state) {
+  *state = group->state;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t /*type*/,
+                           ncclRedOp_t /*operation*/, ncclComm_t group, cudaStream_t stream) {
+  const size_t bytes = count * sizeof(int64_t);
+  if (!emulator::on_device(from, bytes) || !emulator::on_device(to, bytes))
+    return ncclInvalidArgument;
+  // The chosen sum breaks on rank 1, and so never ends on any.
+  const bool breaks = ++group->sums == emulator::setting("BROKEN_SUM", 0) && group->rank == 1;
+  std::array counts{static_cast<int64_t>(count), -static_cast<int64_t>(count)};
+  MPI_Allreduce(MPI_IN_PLACE, counts.data(), 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  if (counts[0] != -counts[1]) emulator::die("the ranks disagree on the size of a sum");
+  emulator::queue(stream, [=, sum = std::make_shared<Sum>()] {
+    if (breaks) group->state = ncclRemoteError;
+    return !breaks && advance(*sum, from, to, count, group->ranks);
+  });
+  return ncclSuccess;
+}
+// NOLINTEND(readability-identifier-naming)

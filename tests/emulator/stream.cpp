@@ -1,0 +1,111 @@
+// Streams and events. Work runs only when the host waits for it, so that a missing wait gives a
+// wrong result every time; with PANDO_EMULATOR_EAGER=1 it runs as it is queued.
+#include <chrono>
+#include <deque>
+#include <list>
+#include <optional>
+#include <utility>
+
+#include "emulator/internal.hpp"
+
+namespace emulator {
+
+struct Stream {
+  std::deque<std::function<bool()>> operations;
+  bool was_asked = false;
+};
+
+struct Event {
+  std::optional<std::chrono::steady_clock::time_point> time;
+};
+
+namespace {
+
+std::list<Stream> streams;
+std::list<Event> events;  // Never erased: a queued record may outlive its event, as in CUDA.
+
+// Returns whether all work is done.
+bool advance(Stream& stream) {
+  if (stream.operations.empty()) return true;
+  open_device(true);
+  while (!stream.operations.empty() && stream.operations.front()()) stream.operations.pop_front();
+  open_device(false);
+  return stream.operations.empty();
+}
+
+bool is_valid_shape(dim3 blocks, dim3 threads) {
+  const uint64_t count = uint64_t{threads.x} * threads.y * threads.z;
+  return count > 0 && count <= 1024 && blocks.x > 0 && blocks.x <= 0x7FFFFFFFU && blocks.y > 0 &&
+         blocks.y <= 65535 && blocks.z > 0 && blocks.z <= 65535;
+}
+
+}  // namespace
+
+void queue(cudaStream_t stream, std::function<bool()> operation) {
+  static const bool eager = setting("EAGER", 0) != 0;
+  if (stream == nullptr) die("the default stream was used");
+  stream->operations.push_back(std::move(operation));
+  if (eager) advance(*stream);
+}
+
+void finish_all_streams() {
+  for (Stream& stream : streams) {
+    while (!advance(stream)) {
+    }
+  }
+}
+
+cudaError_t queue_kernel(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
+                         cudaStream_t stream, std::function<void()> body) {
+  if (!is_valid_shape(blocks, threads)) return cudaErrorInvalidConfiguration;
+  if (shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
+  if (threads.y != 1 || threads.z != 1) die("only blocks of one dimension are emulated");
+  queue(stream, [=, body = std::move(body)] {
+    run_grid(blocks, threads, shared_bytes, body);
+    return true;
+  });
+  return cudaSuccess;
+}
+
+}  // namespace emulator
+
+// NOLINTBEGIN(readability-identifier-naming)
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = &emulator::streams.emplace_back();
+  return cudaSuccess;
+}
+
+// As in CUDA, work that is already queued still runs.
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+
+// The first query never finds new work done.
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  if (stream->operations.empty()) return cudaSuccess;
+  if (!std::exchange(stream->was_asked, true) || !emulator::advance(*stream))
+    return cudaErrorNotReady;
+  stream->was_asked = false;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  *event = &emulator::events.emplace_back();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) { return cudaSuccess; }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  event->time.reset();
+  emulator::queue(stream, [event] {
+    event->time = std::chrono::steady_clock::now();
+    return true;
+  });
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  if (!start->time || !end->time) return cudaErrorNotReady;
+  *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  return cudaSuccess;
+}
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,180 @@
+// The operations that work row by row, each held to a plain loop.
+#include <algorithm>
+
+#include "kernels/backends.hpp"
+
+namespace pando {
+namespace {
+
+class Rows : public BackendTest {
+ protected:
+  // The same rows in the host's memory and the back end's.
+  struct Scored {
+    std::vector<float> margins, labels, weights;
+    std::vector<Part> parts;
+    Buffer<float> device_margins{}, device_labels{}, device_weights{};
+    Buffer<Part> device_parts{};
+    ScoredRows host{}, device{};
+  };
+
+  Scored make_scored(int64_t rows, int32_t outputs, Link link) {
+    Scored scored{normals(rows * outputs, 6), {}, {}, {}};
+    for (int64_t row = 0; row < rows; ++row) {
+      if (draw(4) == 0) scored.margins[row] = std::round(scored.margins[row]);  // Ties.
+      scored.labels.push_back(static_cast<float>(draw(std::max(2, outputs))));
+      scored.weights.push_back(draw(7) == 0 ? 0 : std::exp(normals(1, 8)[0]));
+      scored.parts.push_back(draw(3) == 0 ? Part::validation : Part::training);
+    }
+    scored.device_margins = {backend(), scored.margins};
+    scored.device_labels = {backend(), scored.labels};
+    scored.device_weights = {backend(), scored.weights};
+    scored.device_parts = {backend(), scored.parts};
+    scored.host = {{scored.margins.data(), rows, outputs, link},
+                   scored.labels.data(),
+                   {scored.weights.data(), scored.parts.data()}};
+    scored.device = {{scored.device_margins.data(), rows, outputs, link},
+                     scored.device_labels.data(),
+                     {scored.device_weights.data(), scored.device_parts.data()}};
+    return scored;
+  }
+
+  // Appends a lopsided tree whose thresholds are edges of the table.
+  int32_t add_tree(const Table& table, int32_t splits, std::vector<ValueNode>& nodes) {
+    std::vector<ValueNode> tree(1);
+    std::vector<int32_t> depths{0};
+    while (std::ssize(tree) < 2 * splits + 1) {
+      const int64_t leaf = draw(std::ssize(tree));
+      if (tree[leaf].left != 0) continue;
+      const auto feature = static_cast<int32_t>(draw(table.features));
+      tree[leaf] = {table.edges[int64_t{feature} * bin_codes + draw(table.bin_counts[feature])],
+                    feature, static_cast<int32_t>(tree.size()), static_cast<int32_t>(draw(2))};
+      for (const float value : normals(2)) tree.push_back({value});
+      depths.resize(tree.size(), depths[leaf] + 1);
+    }
+    nodes.insert(nodes.end(), tree.begin(), tree.end());
+    return std::ranges::max(depths);
+  }
+};
+
+TEST_P(Rows, BinsMatchAPlainSearch) {
+  for (const auto& [rows, features] : {std::pair{1, 1}, {2500, 3}, {333, 37}, {70, 64}}) {
+    const Table table = make_table(rows, features);
+    const BinnedMatrix matrix = load(table);
+    for (Page page : matrix.pages()) {
+      std::vector<uint8_t> groups(int64_t{page.rows} * page.padded_features());
+      backend().download(page.groups, std::as_writable_bytes(std::span(groups)));
+      page.groups = groups.data();
+      for (int32_t row = 0; row < page.rows; ++row) {
+        for (int32_t feature = 0; feature < page.padded_features(); ++feature) {
+          ASSERT_EQ(*page.cell(row, feature),
+                    feature < features ? table.bin(page.first_row + row, feature) : missing_bin)
+              << "row " << row << ", feature " << feature;
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Rows, TermsSumExactly) {
+  for (int index = 0; index <= static_cast<int>(Term::wrong_class); ++index) {
+    const auto term = static_cast<Term>(index);
+    const bool of_classes = term >= Term::class_log_loss;
+    const int64_t rows = index == 0 ? 0 : 2601;
+    const Scored scored =
+        make_scored(rows, of_classes ? 5 : 1, of_classes ? Link::softmax : Link::logistic);
+    ExactSum expected;
+    with_term(term, [&](auto constant) {
+      for (int64_t row = 0; row < rows; ++row) {
+        expected.add(
+            weighted_term<constant()>({scored.host, term, 1}, row, scored.host.weights.at(row)));
+      }
+    });
+    EXPECT_EQ(backend().sum_term({scored.device, term, 1}).limbs, expected.limbs)
+        << "term " << index;
+  }
+}
+
+TEST_P(Rows, SumsKeepSignsAndNoticeInfinity) {
+  const std::vector<float> labels{-1e30F, 3, 1e30F, -0.5F, largest_float};
+  const Buffer<float> device_labels(backend(), labels);
+  const Buffer<float> weights(backend(), std::vector<float>(labels.size(), 2));
+  const auto sum = [&](int64_t rows) {
+    return backend()
+        .sum_term({{{nullptr, rows}, device_labels.data(), {weights.data()}}, Term::label})
+        .value();
+  };
+  EXPECT_EQ(sum(4), 5);
+  EXPECT_TRUE(std::isinf(sum(5)));
+}
+
+TEST_P(Rows, ScoresComeSortedWithoutTheWeightless) {
+  const Scored scored = make_scored(3001, 1, Link::logistic);
+  std::vector<uint64_t> expected;
+  for (int64_t row = 0; row < 3001; ++row) {
+    if (scored.host.weights.at(row) > 0) expected.push_back(Score::of(scored.host, row));
+  }
+  std::vector<uint64_t> scores = backend().sorted_scores(scored.device);
+  EXPECT_TRUE(std::ranges::is_sorted(scores, Score::lower));
+  std::ranges::sort(scores);
+  std::ranges::sort(expected);
+  EXPECT_EQ(scores, expected);
+}
+
+TEST_P(Rows, NormalisersAndAnswersHaveTheHostsBits) {
+  constexpr int64_t rows = 777;
+  for (const auto& [outputs, link] :
+       {std::pair{4, Link::softmax}, {1, Link::logistic}, {1, Link::exponential}}) {
+    const Scored scored = make_scored(rows, outputs, link);
+    const Buffer<float> out(backend(), rows * outputs);
+    std::vector<float> expected(rows);
+    for (int64_t row = 0; row < rows; ++row)
+      expected[row] = normaliser_of(softmax_of(scored.host.margins, row));
+    backend().find_normalisers(scored.device.margins, out.data());
+    EXPECT_EQ(out.download(backend(), rows), expected);
+    for (const Answer answer : {Answer::value, Answer::margin, Answer::best_class}) {
+      expected.resize(answer == Answer::best_class ? rows : rows * outputs);
+      for (int64_t row = 0; row < rows; ++row)
+        write_answer(scored.host.margins, row, answer, expected.data());
+      backend().write_answers(scored.device.margins, answer, out.data());
+      EXPECT_EQ(out.download(backend(), expected.size()), expected);
+    }
+  }
+}
+
+TEST_P(Rows, PredictionWalksEveryTreeInOrder) {
+  const Table table = make_table(523, 11);
+  std::vector<ValueNode> nodes;
+  std::vector<TreeSpan> trees;
+  for (const int32_t splits : {0, 1, 40, 7, 90}) {
+    const int64_t first = std::ssize(nodes);
+    trees.push_back({first, splits % 2, add_tree(table, splits, nodes)});
+  }
+  const std::vector<float> bases{0.25F, -3};
+  std::vector<float> margins(2 * table.rows, bases[1]);
+  std::fill_n(margins.begin(), table.rows, bases[0]);
+  std::vector<int32_t> leaves;
+  for (int64_t row = 0; row < table.rows; ++row) {
+    for (const TreeSpan& tree : trees) {
+      leaves.push_back(leaf_index(&nodes[tree.first_node], &table.values[row * table.features]));
+      margins[tree.output * table.rows + row] += nodes[tree.first_node + leaves.back()].value;
+    }
+  }
+
+  const Buffer<ValueNode> device_nodes(backend(), nodes);
+  const Buffer<TreeSpan> device_trees(backend(), trees);
+  const Buffer<float> device_bases(backend(), bases);
+  const Forest forest{device_nodes.data(), device_trees.data(), device_bases.data(), 5, 2};
+  const Buffer<float> values = staged(table.values);
+  const RowBlock block{values.data(), table.rows, table.features};
+  const Buffer<float> out_margins(backend(), margins.size());
+  backend().predict_margins(forest, block, out_margins.data());
+  EXPECT_EQ(out_margins.download(backend(), margins.size()), margins);
+  const Buffer<int32_t> out_leaves(backend(), leaves.size());
+  backend().predict_leaves(forest, block, out_leaves.data());
+  EXPECT_EQ(out_leaves.download(backend(), leaves.size()), leaves);
+}
+
+PANDO_ON_EVERY_BACKEND(Rows);
+
+}  // namespace
+}  // namespace pando

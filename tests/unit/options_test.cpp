@@ -1,0 +1,121 @@
+#include "app/options.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "pando/error.hpp"
+
+namespace pando {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+Options train(const Texts& arguments, const std::string& config = "") {
+  Options options("train", on::train, arguments);
+  options.add_config(parse_config(config, "c.txt"), "c.txt");
+  return options;
+}
+
+std::string refusal(const Texts& arguments, const std::string& config = "") {
+  try {
+    train(arguments, config);
+  } catch (const Error& error) {
+    return error.status() == Status::bad_input ? error.what() : "the wrong status";
+  }
+  return "accepted";
+}
+
+TEST(OptionTable, DefaultsAreValidAndSpellingsUnambiguous) {
+  std::map<std::string, std::vector<const Option*>> owners;
+  for (const OptionGroup& group : option_groups()) {
+    for (const Option& option : group.options) {
+      if (!option.fallback.empty()) {
+        EXPECT_NO_THROW(parse_value(option, {std::string(option.fallback)}, option.name));
+      }
+      for (const std::string_view word : option.spellings()) {
+        std::string spelling(word);
+        std::ranges::replace(spelling, '_', '-');
+        for (const Option* other : owners[spelling]) {
+          EXPECT_TRUE(other == &option || (other->commands & option.commands) == 0) << spelling;
+        }
+        owners[spelling].push_back(&option);
+      }
+    }
+  }
+}
+
+TEST(Options, TakeWhatUsersPaste) {
+  const Options options = train({"--learning_rate=0.05",
+                                 "--depth",
+                                 "8.0",
+                                 "--n_estimators",
+                                 "1e3",
+                                 "--l2_leaf_reg",
+                                 "3",
+                                 "--task_type",
+                                 "GPU",
+                                 "--nthread",
+                                 "-1",
+                                 "--missing",
+                                 "-999",
+                                 "--quiet",
+                                 "--data",
+                                 "a_b.h5",
+                                 "c.h5",
+                                 "--eval_metric",
+                                 "AUC,logloss",
+                                 "--eval-metric",
+                                 "error",
+                                 "--block-size",
+                                 "1.5MiB"});
+  EXPECT_EQ(options.number("eta"), 0.05);
+  EXPECT_EQ(options.integer("max-depth"), 8);
+  EXPECT_EQ(options.integer("rounds"), 1000);
+  EXPECT_EQ(options.number("lambda"), 3);
+  EXPECT_EQ(options.text("device"), "cuda");
+  EXPECT_EQ(options.integer("threads"), -1);
+  EXPECT_EQ(options.number("missing"), -999);
+  EXPECT_TRUE(options.flag("quiet"));
+  EXPECT_EQ(options.texts("data"), (Texts{"a_b.h5", "c.h5"}));
+  EXPECT_EQ(options.texts("eval-metric"), (Texts{"auc", "logloss", "error"}));
+  EXPECT_EQ(options.integer("block-size"), 3 << 19);
+  EXPECT_EQ(options.number("alpha"), 0);
+}
+
+TEST(Options, FlagsOverrideEitherKindOfConfig) {
+  for (const char* config :
+       {"# tuned\r\n\r\nmax_depth = 3 # shallow\r\neta=0.2\r\nobjective = "
+        "\"binary:logistic\"\r\nout = p.h5\r\n",
+        R"( {"max_depth": 3, "eta": 0.2, "objective": "binary:logistic", "gamma": null})"}) {
+    const Options options = train({"--learning-rate", "0.7"}, config);
+    EXPECT_EQ(options.number("eta"), 0.7);
+    EXPECT_EQ(options.integer("max-depth"), 3);
+    EXPECT_EQ(options.text("objective"), "binary:logistic");
+    EXPECT_FALSE(options.given("gamma"));
+  }
+}
+
+TEST(Options, MistakesAreNamed) {
+  EXPECT_EQ(refusal({"--max-dpeth", "3"}), "unknown option --max-dpeth; did you mean --max-depth?");
+  EXPECT_EQ(refusal({}, "subsampel = 1"),
+            "unknown option subsampel in c.txt; did you mean subsample?");
+  EXPECT_EQ(refusal({"--output", "leaf"}),
+            "--output is not an option of train; see pando train --help");
+  EXPECT_EQ(refusal({"--max-bin", "257"}),
+            "--max-bin must be a whole number from 2 to 256, not '257'");
+  EXPECT_EQ(refusal({"--subsample", "0"}),
+            "--subsample must be a number above 0 and up to 1, not '0'");
+  EXPECT_EQ(refusal({"--eta", "1", "2"}), "--eta takes one value, not 2");
+  EXPECT_EQ(refusal({"--eta", "--rounds", "2"}), "--eta is empty; it must be a number above 0");
+  EXPECT_EQ(refusal({}, "eta = 1\nlearning_rate = 2"),
+            "learning_rate in c.txt sets eta a second time, to another value; keep one");
+  for (const char* number : {"nan", "inf", "0,3", "1e999", "0.3x", "-1"}) {
+    EXPECT_TRUE(refusal({"--eta", number}).starts_with("--eta must be a number above 0")) << number;
+  }
+  EXPECT_TRUE(
+      refusal({"--objective", "binary:logisitc"}).ends_with("did you mean binary:logistic?"));
+}
+
+}  // namespace
+}  // namespace pando

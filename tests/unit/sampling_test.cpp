@@ -1,0 +1,73 @@
+#include <gtest/gtest.h>
+
+#include "train/column_sampler.hpp"
+#include "train/histogram_pool.hpp"
+
+namespace pando {
+namespace {
+
+Cuts uniform_cuts(int32_t features, int32_t bins) {
+  return {{}, std::vector<int32_t>(features, bins)};
+}
+
+TreeParameters shares(double tree, double level, double node) {
+  return {0.3, 6, 1, 0, 0, 1, 0, tree, level, node};
+}
+
+TEST(RowSample, TakesItsShareAndRoundsAreIndependent) {
+  const RandomKey key = random_key(0, Purpose::row_sample);
+  const RowSample first = sample_rows(key.with(0), 0.3);
+  const RowSample second = sample_rows(key.with(1), 0.3);
+  int taken = 0;
+  int by_both = 0;
+  for (int64_t row = 0; row < 1'000'000; ++row) {
+    taken += first.takes(row) ? 1 : 0;
+    by_both += first.takes(row) && second.takes(row) ? 1 : 0;
+  }
+  EXPECT_NEAR(taken, 300'000, 2000);
+  EXPECT_NEAR(by_both, 90'000, 1200);
+  EXPECT_TRUE(sample_rows(key, 1).takes_all());
+  EXPECT_NE(key.draw(5), key.draw(5 + (int64_t{1} << 32)));
+}
+
+TEST(ColumnSampler, DrawsExactSharesWithinEachOther) {
+  const TreeParameters parameters = shares(0.29, 0.5, 0.5);
+  ColumnSampler sampler(uniform_cuts(100, 4), parameters, {7, 0, 0});
+  ASSERT_EQ(sampler.columns().size(), 29U);
+  EXPECT_EQ(sampler.columns().back().first_bin, 28 * 4);
+  std::vector<uint8_t> ever(29);
+  for (uint64_t path = 0; path < 50; ++path) {
+    std::vector<uint8_t> mask;
+    sampler.append_mask(2, {path}, mask);
+    EXPECT_EQ(std::ranges::count(mask, 1), 7);
+    for (size_t i = 0; i < mask.size(); ++i) ever[i] |= mask[i];
+  }
+  EXPECT_EQ(std::ranges::count(ever, 1), 14);
+}
+
+TEST(ColumnSampler, KeepsAtLeastOneAndFavoursNone) {
+  const TreeParameters parameters = shares(0.01, 1, 1);
+  std::vector<int> drawn(5);
+  for (int32_t round = 0; round < 5000; ++round) {
+    const ColumnSampler sampler(uniform_cuts(5, 2), parameters, {0, round, 0});
+    ASSERT_EQ(sampler.columns().size(), 1U);
+    ++drawn[sampler.columns().front().feature];
+  }
+  for (const int count : drawn) EXPECT_NEAR(count, 1000, 120);
+}
+
+TEST(HistogramRoom, StaysWithinItsBytesAtAnyDepth) {
+  constexpr int64_t bytes = int64_t{256} << 20;
+  for (const int32_t features : {1, 28, 7000}) {
+    for (const int32_t depth : {0, 1, 6, 14, 30, 1000}) {
+      const HistogramRoom room =
+          plan_histograms(uniform_cuts(features, 255), depth, most_rows, bytes);
+      EXPECT_GE(room.batch, 2);
+      EXPECT_LE((int64_t{room.batch} + room.slots) * room.bins * int64_t{sizeof(GradientSum)},
+                bytes);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pando
