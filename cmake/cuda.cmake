@@ -59,7 +59,7 @@ if(pando_has_cuda)
   find_library(NCCL_LIBRARY libnccl.so.2 HINTS ${nccl_hints} ${CUDAToolkit_LIBRARY_DIR}
     PATH_SUFFIXES lib lib64)
 else()
-  message(STATUS "pando: building for the CPU only; the CUDA back end needs nvcc 12 or later")
+  message(NOTICE "pando: building for the CPU only; the CUDA back end needs nvcc 12 or later")
   pando_layer(cuda kernels/cuda SOURCES absent USES pando_core)
 endif()
 

@@ -29,6 +29,8 @@ class CudaBackend final : public GpuBackend {
   }
 
   void download(const void* from, std::span<std::byte> to) override {
+    stream_
+        .wait();  // A copy to pageable memory blocks until it is done, out of the watcher's sight.
     stream_.copy(to.data(), from, to.size(), cudaMemcpyDeviceToHost);
     stream_.wait();
   }
@@ -86,6 +88,7 @@ class CudaBackend final : public GpuBackend {
   // The device sorts runs of a bounded length, so that its memory does not grow with the rows.
   std::vector<uint64_t> sorted_scores(const ScoredRows& rows) override {
     std::vector<uint64_t> scores;
+    scores.reserve(rows.margins.rows);
     std::vector<size_t> run_starts;
     for (int64_t first = 0; first < rows.margins.rows; first += settings_.sort_rows) {
       const auto count =

@@ -16,7 +16,7 @@ namespace {
 constexpr int histogram_threads = 512;
 constexpr int rows_in_flight = 4;  // For each thread.
 // Clearing and flushing a block's sums costs about as much as adding so many rows.
-constexpr int32_t least_block_rows = 1024;
+constexpr int32_t least_block_rows = 2048;
 
 constexpr size_t sums_bytes(int32_t shift) { return (2 * sizeof(int32_t) * bin_codes) << shift; }
 
@@ -55,22 +55,27 @@ __device__ __forceinline__ void add_rows(BlockRows block, const uint32_t* words,
   const int32_t stride = histogram_threads / row_lanes;
 
   for (int32_t first = thread / row_lanes; first < block.count; first += rows_in_flight * stride) {
+    uint32_t rows[rows_in_flight];
     uint32_t bins[rows_in_flight];
     GradientPair pairs[rows_in_flight];
 #pragma unroll
     for (int i = 0; i < rows_in_flight; ++i) {
-      const int32_t place = first + i * stride;
-      const int64_t row = block.rows[lesser(place, block.count - 1)];
-      bins[i] = words[row * row_words + word] | (place < block.count ? unwanted : ~0U);
-      pairs[i] = gradients[row];
+      rows[i] = block.rows[lesser(first + i * stride, block.count - 1)];
     }
+#pragma unroll
+    for (int i = 0; i < rows_in_flight; ++i) {
+      const bool present = first + i * stride < block.count;
+      bins[i] = words[int64_t{rows[i]} * row_words + word] | (present ? unwanted : ~0U);
+      pairs[i] = present ? gradients[rows[i]] : 0;
+    }
+    // Missing cells are summed like any other, in a bin that is never flushed: skipping them
+    // would cost a branch for each cell.
 #pragma unroll
     for (int i = 0; i < rows_in_flight; ++i) {
 #pragma unroll
       for (int step = 0; step < 4; ++step) {
         const int32_t byte = (step + turn) & 3;
         const auto bin = static_cast<int32_t>(bins[i] >> (8 * byte) & 0xFFU);
-        if (bin == missing_bin) continue;
         atomicAdd(own + bin * places + byte, g_of(pairs[i]));
         atomicAdd(own + (bin_codes + bin) * places + byte, h_of(pairs[i]));
       }
@@ -102,8 +107,9 @@ __device__ __forceinline__ void flush(const int32_t* sums, int32_t row_words, Gr
   }
 }
 
+// Without the bound of two blocks, ptxas saves registers by moving the loads in among the atomics.
 template <int32_t places>
-__global__ void __launch_bounds__(histogram_threads)
+__global__ void __launch_bounds__(histogram_threads, 2)
     histogram_kernel(HistogramLaunch work, const GradientPair* gradients, int64_t factor) {
   const HistogramJob job = work.jobs[job_of_block(work.jobs, work.job_count)];
   const BlockRows block = rows_of_block(job, work.lists);

@@ -45,9 +45,10 @@ __device__ __forceinline__ T* shared_memory() {
 #endif
 }
 
-// For kernels that stride over their items: enough blocks to fill the device once.
+// For kernels that stride over their items: a grid that is resident all at once. Every GPU holds
+// 1,024 threads of up to 64 registers on each processor.
 inline Shape striding(const Stream& stream, int64_t items) {
-  const int64_t resident = int64_t{stream.processors()} * (2048 / block_threads);
+  const int64_t resident = int64_t{stream.processors()} * (1024 / block_threads);
   return {static_cast<unsigned>(lesser(divide_up<int64_t>(items, block_threads), resident))};
 }
 

@@ -9,8 +9,10 @@
 
 #include "comm/placement.hpp"
 #include "core/text.hpp"
+#include "core/watchdog.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "pando/buffer.hpp"
 
 namespace pando {
 namespace {
@@ -68,6 +70,21 @@ const cuda::Gpu& claim_gpu(const NodeView& node, const cuda::Survey& survey) {
                           fmt::join(node.uuids[node.rank], ", ")));
 }
 
+// Collective. A trial sum finds a bad fabric now, and not after the data is loaded.
+void connect(const Communicator& ranks, cuda::GpuBackend& backend, NcclGroup& gpus) {
+  const Watchdog watchdog(std::chrono::minutes(5),
+                          fmt::format("rank {} on {}: NCCL did not connect the GPUs in 5 minutes; "
+                                      "see NCCL in docs/troubleshooting.md",
+                                      ranks.rank(), host_name()));
+  gpus.connect(ranks, backend.stream());
+  backend.watch([&gpus] { gpus.check_health(); });
+  const Buffer<int64_t> ones(backend, std::vector<int64_t>(size_t{1} << 12, 1));
+  gpus.sum({ones.data(), ones.size()});
+  if (ones.download(backend, ones.size()) != std::vector<int64_t>(ones.size(), ranks.size())) {
+    fail("NCCL gave a wrong trial sum; see NCCL in docs/troubleshooting.md");
+  }
+}
+
 // Collective. Returns the GPU's description, or throws on all ranks.
 std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda::Survey& survey,
                      bool sums_histograms, Device& device) {
@@ -79,10 +96,7 @@ std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda
     backend = cuda::make_backend({.ordinal = gpu->ordinal});
     if (ranks.size() > 1 && sums_histograms) gpus = load_nccl();
   });
-  if (gpus) {
-    gpus->connect(ranks, backend->stream());
-    backend->watch([group = gpus.get()] { group->check_health(); });
-  }
+  if (gpus) connect(ranks, *backend, *gpus);
   device = {std::move(backend), std::move(gpus), "cuda", device.threads};
   return fmt::format("GPU {}, {}, {}, sm_{}, {}", gpu->ordinal, gpu->name,
                      as_size(static_cast<double>(gpu->memory)), gpu->capability, gpu->uuid);

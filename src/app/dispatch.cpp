@@ -83,10 +83,6 @@ void dispatch(const Communicator& ranks, const Arguments& words, Stopwatch since
   command.run({ranks, options, shell_line(words), since_start});
 }
 
-void print_error(const std::string& message) {
-  std::fputs(("pando: error: " + printable(message) + '\n').c_str(), stderr);
-}
-
 }  // namespace
 
 Status run_program(const std::vector<std::string>& words) {

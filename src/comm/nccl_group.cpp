@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <nccl.h>
 
+#include <cstdlib>
 #include <exception>
 
 namespace pando {
@@ -16,6 +17,8 @@ namespace {
 }
 
 void* open_library() {
+  // NCCL then takes its memory when it connects, before pando has filled the GPU.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   void* library = dlopen(PANDO_NCCL_LIBRARY, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail_to_load();
   return library;
@@ -68,7 +71,8 @@ class LoadedNccl final : public NcclGroup {
 
   void check(ncclResult_t result, std::string_view action) const {
     if (result == ncclSuccess) return;
-    fail("NCCL cannot {}: {}; set NCCL_DEBUG=INFO to see why", action, error_string_(result));
+    fail("NCCL cannot {}: {} ({}); see NCCL in docs/troubleshooting.md", action,
+         error_string_(result), last_error_(group_));
   }
 
 #define PANDO_NCCL_FUNCTION(member, name) \
@@ -80,6 +84,7 @@ class LoadedNccl final : public NcclGroup {
   PANDO_NCCL_FUNCTION(all_reduce_, ncclAllReduce);
   PANDO_NCCL_FUNCTION(get_async_error_, ncclCommGetAsyncError);
   PANDO_NCCL_FUNCTION(error_string_, ncclGetErrorString);
+  PANDO_NCCL_FUNCTION(last_error_, ncclGetLastError);
   PANDO_NCCL_FUNCTION(destroy_, ncclCommDestroy);
   ncclComm_t group_ = nullptr;
   cudaStream_t stream_ = nullptr;

@@ -18,6 +18,10 @@ constexpr int bar_width = 16;
 
 }  // namespace
 
+void print_error(const std::string& message) {
+  std::fputs(("pando: error: " + printable(message) + '\n').c_str(), stderr);
+}
+
 Log::Log(Level level) : level_(level), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Log::line(const std::string& text) {

@@ -10,6 +10,9 @@
 
 namespace pando {
 
+// The one line that a failed run ends with.
+void print_error(const std::string& message);
+
 class Log {
  public:
   // Ranks other than the first are silent.

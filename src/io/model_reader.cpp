@@ -23,6 +23,12 @@ void require(bool holds, const char* otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
 }
 
+int32_t index_from(const Json& number) {
+  require(number.is_number_integer() && number >= 0 && number <= INT32_MAX,
+          "an index is out of range");
+  return number;
+}
+
 // XGBoost stores its parameters as strings.
 template <class T>
 T parameter(const Json& block, const char* name, const char* fallback) {
@@ -57,8 +63,8 @@ void require_tree_shape(const Tree& tree, const Json& rights, int32_t features) 
     require(!reached[index], "a tree's node has two parents");
     reached[index] = true;
     if (node.is_leaf()) return;
-    require(node.left > 0 && node.left < std::ssize(tree.nodes) - 1, "a child is out of range");
-    require(node.feature >= 0 && node.feature < features, "a split's feature is out of range");
+    require(node.left < std::ssize(tree.nodes) - 1, "a child is out of range");
+    require(node.feature < features, "a split's feature is out of range");
     if (rights.at(index) != node.left + 1) throw Unsupported("children that are not neighbours");
   });
 }
@@ -83,9 +89,9 @@ Tree read_tree(const Json& json, int32_t features) {
     node.value = conditions.at(index);
     node.cover = covers.at(index);
     if (lefts.at(index) == -1) continue;
-    node.left = lefts.at(index);
+    node.left = index_from(lefts.at(index));
     require(node.left != 0, "a tree's root is its own child");
-    node.feature = indices.at(index);
+    node.feature = index_from(indices.at(index));
     node.missing_left = defaults.at(index) == 1 || defaults.at(index) == true;
     node.gain = gains.at(index);
   }
@@ -145,8 +151,8 @@ Model read_learner(const Json& learner) {
 
   for (const Json& json : ensemble.at("trees")) {
     Tree tree = read_tree(json, model.features);
-    tree.output = ensemble.at("tree_info").at(model.trees.size());
-    require(tree.output >= 0 && tree.output < outputs, "a tree's class is out of range");
+    tree.output = index_from(ensemble.at("tree_info").at(model.trees.size()));
+    require(tree.output < outputs, "a tree's class is out of range");
     model.trees.push_back(std::move(tree));
   }
   require(model.trees.size() == ensemble.at("tree_info").size(), "some trees are missing");

@@ -65,8 +65,9 @@ void MetricTotals::add(const ScoredRows& rows) {
     if (const std::optional<Term> term = metrics_[i]->term) {
       sums_[i].add(context_.backend.sum_term({rows, *term}));
     } else {
-      const std::vector<uint64_t> run = context_.backend.sorted_scores(rows);
+      std::vector<uint64_t> run = context_.backend.sorted_scores(rows);
       run_starts_.push_back(scores_.size());
+      if (scores_.empty()) scores_.swap(run);
       scores_.insert(scores_.end(), run.begin(), run.end());
     }
   }

@@ -55,6 +55,8 @@ const char* ncclGetErrorString(ncclResult_t result) {
                                    : "invalid usage";
 }
 
+const char* ncclGetLastError(ncclComm_t /*group*/) { return "emulated"; }
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   *id = {};
   unique_id.copy(id->internal, unique_id.size());

@@ -1,0 +1,140 @@
+"""Running the built programs, and making and reading their files."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import xgboost
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("PANDO_BUILD", ROOT / "build")) / "bin"
+
+
+def environment(**more):
+    return {
+        **os.environ,
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        # More ranks than cores, which must yield while they wait.
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "OMPI_MCA_mpi_yield_when_idle": "1",
+        "OMP_WAIT_POLICY": "passive",
+        # Start without probing for networks, and end without a pause after an error.
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_odls_base_sigkill_timeout": "0",
+        **{name: str(value) for name, value in more.items()},
+    }
+
+
+def flags(options):
+    """max_depth=3 becomes --max_depth 3; a list gives several values, and True none."""
+    for name, value in options.items():
+        yield f"--{name}"
+        if value is not True:
+            yield from map(str, value if isinstance(value, list) else [value])
+
+
+def run(*words, ranks=1, gpu=False, status=0, env=None, prefix=(), **options):
+    """Run pando, on the emulated GPU if asked, and check its exit status."""
+    launcher = ["mpirun", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
+    program = BIN / ("pando-emulated" if gpu else "pando")
+    if words and words[0] in ("train", "predict", "evaluate"):
+        options.setdefault("device", "cuda" if gpu else "cpu")
+    command = [*prefix, *launcher, program, *map(str, words), *flags(options)]
+    done = subprocess.run(
+        command,
+        env=environment(**(env or {})),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=240,
+    )
+    assert done.returncode == status, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def refusal(*words, status=2, **options):
+    """Run pando, expect one error line, and return it."""
+    lines = run(*words, status=status, **options).stderr.splitlines()
+    errors = [line for line in lines if line.startswith("pando: error: ")]
+    assert len(errors) == 1, lines
+    if options.get("ranks", 1) == 1:
+        assert lines[-1] == errors[0]
+    return errors[0].removeprefix("pando: error: ")
+
+
+def write(path, x, y=None, weight=None, **storage):
+    with h5py.File(path, "w") as file:
+        for name, values in (("X", x), ("y", y), ("weight", weight)):
+            if values is not None:
+                file.create_dataset(name, data=values, **storage)
+    return path
+
+
+def read(path, name):
+    with h5py.File(path) as file:
+        return file[name][()]
+
+
+def train(data, **options):
+    """Train, and return the model's bytes and the summary. The model stays in model.json."""
+    run("train", data=data, model="model.json", summary="summary.json", **options)
+    return Path("model.json").read_bytes(), json.loads(Path("summary.json").read_text())
+
+
+def predict(data, model="model.json", **options):
+    run("predict", data=data, model=model, out="predictions.h5", **options)
+    return read("predictions.h5", "prediction")
+
+
+def evaluate(data, model="model.json", **options):
+    lines = run("evaluate", data=data, model=model, **options).stdout.splitlines()
+    return {name: float(value) for name, value in map(str.split, lines)}
+
+
+def trees(model_bytes):
+    return json.loads(model_bytes)["learner"]["gradient_booster"]["model"]["trees"]
+
+
+def xgboost_predict(x, model="model.json", **options):
+    return xgboost.Booster(model_file=model).predict(xgboost.DMatrix(x), **options)
+
+
+def assert_close(got, expected):
+    """Within 1e-5 times the larger of 1 and the value."""
+    assert got.shape == expected.shape
+    assert np.all(np.abs(got - expected) <= 1e-5 * np.maximum(1, np.abs(expected)))
+
+
+def assert_xgboost_agrees(data, **options):
+    assert_close(predict(data, **options), xgboost_predict(read(data, "X")))
+
+
+def make_rows(objective, rows=2000, columns=8, missing=0.1, seed=0):
+    """Features of several kinds, a label that depends on them, and weights with some zeros."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((rows, columns)).astype(np.float32)
+    x[:, 1::4] = np.round(x[:, 1::4])
+    signal = np.sin(2 * x[:, 0]) + x[:, 1] * (x[:, 2] > 0) + 0.5 * rng.standard_normal(rows)
+    holes = rng.random(x.shape) < missing
+    signal += holes[:, 0]
+    x[holes] = np.nan
+    if objective.startswith("multi"):
+        signal = np.digitize(signal, [-0.8, 0.4, 1.2])
+    elif objective.startswith("binary"):
+        signal = signal > 0.3
+    weight = rng.exponential(1, rows) * (rng.random(rows) > 0.05)
+    return x, signal.astype(np.float32), weight.astype(np.float32)
+
+
+def real_data(name):
+    folder = os.environ.get("PANDO_TEST_DATA")
+    if not folder:
+        pytest.skip("PANDO_TEST_DATA is not set")
+    return Path(folder) / name

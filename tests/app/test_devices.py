@@ -1,0 +1,121 @@
+"""Choosing devices and threads, and what the log says of them."""
+
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from harness import BIN, environment, make_rows, refusal, run, train, write
+
+JOB = {"data": "d.h5", "model": "m.json", "rounds": 2}
+CORES = len(os.sched_getaffinity(0))
+
+
+@pytest.fixture(autouse=True)
+def data(in_a_scratch_folder):
+    write("d.h5", *make_rows("reg", 300))
+
+
+@pytest.mark.parametrize(
+    ("env", "ranks", "named"),
+    [
+        ({"PANDO_EMULATOR_DRIVER": 0}, 1, "no NVIDIA driver"),
+        ({"PANDO_EMULATOR_DRIVER": 12020}, 1, "supports CUDA 12.2, but this build needs 13.0"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, 2, "no GPU is visible"),
+        ({"PANDO_EMULATOR_NO_KERNELS": 1}, 1, "CMAKE_CUDA_ARCHITECTURES"),
+        ({"PANDO_EMULATOR_GPUS": 2}, 3, "3 ranks share 2 GPUs"),
+    ],
+)
+def test_cuda_fails_and_auto_says_why_it_chose_the_cpu(env, ranks, named):
+    place = {"gpu": True, "env": env, "ranks": ranks}
+    assert named in refusal("train", device="cuda", status=3, **place, **JOB)
+    log = run("train", device="auto", **place, **JOB).stderr
+    (reason,) = [line for line in log.splitlines() if "using the CPU" in line]
+    assert named in reason
+    assert ": CPU, " in log
+
+
+def test_the_real_program_without_a_gpu():
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    assert "using the CPU" in run("train", device="auto", env=hidden, **JOB).stderr
+    for pasted in (["--task_type", "GPU"], ["--tree_method=gpu_hist"]):
+        done = subprocess.run(
+            [BIN / "pando", "train", "--data", "d.h5", "--model", "m.json", *pasted],
+            env=environment(**hidden),
+            capture_output=True,
+        )
+        assert done.returncode == 3
+
+
+def test_each_rank_takes_its_own_gpu_and_spare_ones_are_pointed_out():
+    env = {"CUDA_VISIBLE_DEVICES": "5,2,7"}
+    log = run("train", device="auto", gpu=True, ranks=2, env=env, **JOB).stderr
+    assert re.findall(r"rank (\d) on \S+: GPU (\d), .*0(\d)$", log, re.M) == [
+        ("0", "0", "5"),
+        ("1", "1", "2"),
+    ]
+    warning = re.search(r"warning: \S+ has 3 GPUs but 2 ranks.*: mpirun -np 3 .* --data d.h5", log)
+    assert warning.start() < log.index("data: ")
+    assert "warning" not in run("train", gpu=True, ranks=3, env=env, **JOB).stderr
+
+
+def test_a_gpu_that_is_too_small_ends_the_job():
+    write("d.h5", *make_rows("reg", 200_000))
+    small = {"gpu": True, "ranks": 2, "env": {"PANDO_EMULATOR_MEMORY_MB": 1}}
+    assert "out of GPU memory" in refusal("train", status=3, **small, **JOB)
+
+
+def test_a_broken_collective_ends_every_rank():
+    broken = {"gpu": True, "ranks": 3, "env": {"PANDO_EMULATOR_BROKEN_SUM": 4}}
+    message = refusal("train", status=1, **broken, **JOB)
+    assert re.match(r"rank 1 on \S+: NCCL cannot sum histograms", message)
+
+
+def test_threads_follow_the_ranks_share(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    for options, threads in (
+        ({}, CORES),
+        ({"ranks": 2}, max(1, CORES // 2)),
+        ({"env": {"OMP_PROC_BIND": "true"}}, CORES),
+        ({"env": {"OMP_NUM_THREADS": 3}}, 3),
+        ({"env": {"SLURM_CPUS_PER_TASK": 1}}, 1),
+        ({"env": {"OMP_NUM_THREADS": 3}, "threads": 5}, 5),
+    ):
+        assert train("d.h5", rounds=1, **options)[1]["threads"] == threads, options
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="one core cannot be wasted")
+def test_a_rank_pinned_to_one_core_gets_the_launch_line():
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    log = run("train", prefix=pinned, **{**JOB, "model": "my model's.json"}).stderr
+    assert "pinned to one of its" in log
+    assert "mpirun -np 1 --bind-to none" in log
+    assert r"--model 'my model'\''s.json'" in log
+    assert "pinned" not in run("train", prefix=pinned, threads=1, **JOB).stderr
+
+
+def test_a_job_log_is_plain_lines_written_once():
+    log = run("train", ranks=3, **JOB).stderr
+    assert "\r" not in log and "\033" not in log
+    for pattern in (
+        r"pando \d.*Open MPI.*HDF5.*CUDA",
+        r"ranks 0-2 on \S+: CPU",
+        r"trees: max-depth=6 ",
+        r"round 2/2  train-rmse [\d.]+  \S+ rounds/s, .* left",
+        r"histograms +[\d.]+ +[\d.]+%",
+        r"peak memory of a rank: [\d.]+ MiB",
+    ):
+        assert len(re.findall(f"^{pattern}", log, re.M)) == 1, pattern
+
+
+def test_a_terminal_gets_a_bar():
+    ours, theirs = pty.openpty()
+    command = [BIN / "pando", "train", "--data", "d.h5", "--model", "m.json", "--rounds", "2"]
+    subprocess.run(command, stderr=theirs, env=environment(), check=True)
+    shown = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert re.search(r"\r\033\[K.*round \[#{16}\] 2/2", shown)

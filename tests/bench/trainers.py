@@ -1,0 +1,164 @@
+"""Running each trainer on a job. Each peer imports only its own library, in a new process."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from suite import BINS, ETA, ROUNDS, Job, Result, test_loss
+
+PANDO = Path(os.environ.get("PANDO_BUILD", Path(__file__).parents[2] / "build")) / "bin/pando"
+
+
+def read(path: str, name: str) -> np.ndarray:
+    with h5py.File(path) as file:
+        return np.asarray(file[name])
+
+
+def peak_bytes() -> float:
+    return 1024 * float(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def measure(
+    job: Job,
+    load: Callable[[np.ndarray, np.ndarray], Any],
+    train: Callable[[Any], Any],
+    predict: Callable[[Any, np.ndarray], np.ndarray],
+) -> Result:
+    """Loading and predicting both include reading the file. The floats are freed once binned."""
+    start = time.perf_counter()
+    data = load(read(job.train, "X"), read(job.train, "y"))
+    loaded = time.perf_counter()
+    model = train(data)
+    trained = time.perf_counter()
+    peak = peak_bytes()
+    predictions = predict(model, read(job.test, "X"))
+    predicted = time.perf_counter()
+    loss = test_loss(job.workload, read(job.test, "y"), predictions)
+    return Result(loaded - start, trained - loaded, predicted - trained, peak, loss)
+
+
+def run_xgboost(job: Job) -> Result:
+    import xgboost
+
+    parameters = {
+        "objective": job.workload.objective,
+        "num_class": job.workload.classes,
+        "max_depth": job.workload.depth,
+        "eta": ETA,
+        "max_bin": BINS,
+        "nthread": job.threads,
+        "device": job.device,
+    }
+    return measure(
+        job,
+        lambda x, y: xgboost.QuantileDMatrix(x, y, max_bin=BINS, nthread=job.threads),
+        lambda data: xgboost.train(parameters, data, ROUNDS),
+        lambda model, x: model.inplace_predict(x),
+    )
+
+
+def run_lightgbm(job: Job, quantized: bool = False) -> Result:
+    import lightgbm
+
+    objectives = {"reg": "regression", "binary": "binary", "multi": "multiclass"}
+    parameters = {
+        "objective": objectives[job.workload.objective.split(":")[0]],
+        "num_class": job.workload.classes or 1,
+        "max_depth": job.workload.depth,
+        "num_leaves": 2**job.workload.depth,
+        "learning_rate": ETA,
+        "lambda_l2": 1,
+        "max_bin": BINS - 1,
+        "min_data_in_leaf": 1,
+        "min_sum_hessian_in_leaf": 1,
+        "use_quantized_grad": quantized,
+        "num_threads": job.threads,
+        "verbose": -1,
+    }
+    return measure(
+        job,
+        lambda x, y: lightgbm.Dataset(x, y, params=parameters).construct(),
+        lambda data: lightgbm.train(parameters, data, ROUNDS),
+        lambda model, x: model.predict(x, num_threads=job.threads),
+    )
+
+
+def run_catboost(job: Job) -> Result:
+    import catboost
+
+    losses = {"reg": "RMSE", "binary": "Logloss", "multi": "MultiClass"}
+    kind = job.workload.objective.split(":")[0]
+    parameters = {
+        "loss_function": losses[kind],
+        "depth": job.workload.depth,
+        "learning_rate": ETA,
+        "l2_leaf_reg": 1,
+        "iterations": ROUNDS,
+        "bootstrap_type": "No",
+        "leaf_estimation_iterations": 1,
+        "thread_count": job.threads,
+        "logging_level": "Silent",
+        "allow_writing_files": False,
+    }
+
+    def load(x: np.ndarray, y: np.ndarray) -> Any:
+        pool = catboost.Pool(x, y, thread_count=job.threads)
+        pool.quantize(border_count=BINS - 2)
+        return pool
+
+    def predict(model: Any, x: np.ndarray) -> np.ndarray:
+        wanted = "RawFormulaVal" if kind == "reg" else "Probability"
+        answers = np.asarray(model.predict(x, wanted, thread_count=job.threads))
+        return answers[:, 1] if kind == "binary" else answers
+
+    return measure(job, load, lambda pool: catboost.CatBoost(parameters).fit(pool), predict)
+
+
+def pando(job: Job, ranks: int, *words: object) -> Any:
+    """Run a subcommand, with the job's threads shared among the ranks, and return its summary."""
+    launcher = ["mpirun", "--bind-to", "none", "-np", ranks] if ranks > 1 else []
+    with tempfile.NamedTemporaryFile(suffix=".json") as summary:
+        common = ["--device", job.device, "--threads", job.threads // ranks, "--quiet"]
+        command = [*launcher, PANDO, *words, *common, "--summary", summary.name]
+        subprocess.run(list(map(str, command)), check=True)
+        return json.loads(Path(summary.name).read_text())
+
+
+def run_pando(job: Job, ranks: int = 1, more: tuple[str, ...] = ()) -> Result:
+    """Its training includes a training metric each round, and its prediction writing the file."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, out = f"{folder}/model.json", f"{folder}/predictions.h5"
+        settings = ["--objective", job.workload.objective, "--max-depth", job.workload.depth]
+        settings += ["--eta", ETA, "--rounds", ROUNDS, "--max-bin", BINS, *more]
+        trained = pando(job, ranks, "train", "--data", job.train, "--model", model, *settings)
+        predicted = pando(job, ranks, "predict", "--data", job.test, "--model", model, "--out", out)
+        loss = test_loss(job.workload, read(job.test, "y"), read(out, "prediction"))
+    seconds = trained["seconds"]
+    peak = ranks * trained["peak_bytes"]["host"]
+    return Result(seconds["load"], seconds["train"], predicted["seconds"]["predict"], peak, loss)
+
+
+Trainer = Callable[[Job], Result]
+
+PEERS: dict[str, Trainer] = {
+    "xgboost": run_xgboost,
+    "lightgbm": run_lightgbm,
+    "lightgbm-quantized": partial(run_lightgbm, quantized=True),
+    "catboost": run_catboost,
+}
+# Other ways to run pando, which are compared with its plain run.
+VARIANTS: dict[str, Trainer] = {
+    "pando-2-ranks": partial(run_pando, ranks=2),
+    "pando-tenth-of-columns": partial(run_pando, more=("--colsample-bytree", "0.1")),
+}
+TRAINERS: dict[str, Trainer] = {"pando": run_pando, **PEERS, **VARIANTS}

@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# The steps of the GPU check, which take under 8 minutes. It runs from the pack that
+# tests/gpu-check.sh makes.
+#
+# The host supplies the driver, NCCL and compute-sanitizer. A step that lacks one is reported as
+# not run. Exit status: 0 all passed; 1 a step failed; 3 none failed, but some were not run.
+set -euo pipefail
+
+pack=$(cd "$(dirname "$0")" && pwd)
+mode=${1:-run}
+time_limit=460 # Seconds, for all steps together.
+# shellcheck source=/dev/null
+source "$pack/env.sh"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+SECONDS=0
+results=()
+status=0
+rows=300000 timed_rows=10500000 rounds=20
+[[ $mode != rehearse ]] || rows=20000 timed_rows=3000 rounds=2
+
+# Gives a command the time that is left, and no more than 100 seconds.
+limited() {
+  local left=$((time_limit - SECONDS))
+  ((left > 0)) && timeout --kill-after 5 $((left < 100 ? left : 100)) "$@"
+}
+
+step() {
+  local name=$1
+  shift
+  echo "== $name"
+  if "$@"; then results+=("passed   $name"); else results+=("FAILED   $name") status=1; fi
+}
+
+not_run() {
+  results+=("not run  $1")
+  ((status == 1)) || status=3
+}
+
+kernel_tests() {
+  limited "$@" kernel-tests --gtest_filter='*cuda*' --gtest_brief=1 >log.txt 2>&1
+  local code=$?
+  tail -n 25 log.txt
+  ((code == 0)) && ! grep -q SKIPPED log.txt
+}
+
+# same_bytes OBJECTIVE LAUNCHER...: models, metrics and predictions equal the CPU's.
+same_bytes() {
+  local objective=$1 metrics device
+  shift
+  case $objective in
+    reg:*) metrics=rmse,mae ;;
+    binary:*) metrics=logloss,error,auc ;;
+    *) metrics=mlogloss,merror ;;
+  esac
+  limited pando generate --out d.h5 --rows "$rows" --columns 45 --missing-fraction 0.1 \
+    --objective "$objective" --quiet || return
+  for device in cpu cuda; do
+    local run=(limited pando) common=(--data d.h5 --model "$device.json" --device "$device" --quiet)
+    [[ $device == cpu ]] || run=(limited "$@")
+    "${run[@]}" train "${common[@]}" --objective "$objective" --rounds "$rounds" --max-depth 7 \
+      --subsample 0.8 --colsample-bytree 0.8 --colsample-bynode 0.8 --valid-fraction 0.1 \
+      --eval-metric "$metrics" --early-stopping-rounds 50 &&
+      "${run[@]}" predict "${common[@]}" --out "$device.h5" &&
+      "${run[@]}" evaluate "${common[@]}" --eval-metric "$metrics" >"$device.txt" || return
+  done
+  cmp cpu.json cuda.json && cmp cpu.h5 cuda.h5 && cmp cpu.txt cuda.txt
+}
+
+timing() {
+  local depth count=$((5 * rounds))
+  limited pando generate --out big.h5 --rows "$timed_rows" --columns 28 --quiet || return
+  for depth in 6 10; do
+    limited pando train --data big.h5 --model m.json --device cuda --objective binary:logistic \
+      --eta 0.1 --max-depth "$depth" --rounds "$count" --summary s.json || return
+    [[ $mode == rehearse ]] || results+=("$(awk -v count="$count" -v depth="$depth" '/"train": [0-9]/ {
+      printf "         depth %d: %.2f ms a round", depth, 1000 * $2 / count }' s.json)")
+  done
+}
+
+if ! limited pando generate --out d.h5 --rows 100 --quiet ||
+  ! limited pando train --data d.h5 --model m.json --rounds 1 --device cuda 2>log.txt; then
+  cat log.txt >&2
+  exit 1
+fi
+head -n 2 log.txt
+gpus=$(sed -n 's/.* has \([0-9]*\) GPUs but.*/\1/p' log.txt)
+
+step "kernel tests" kernel_tests
+for objective in reg:squarederror binary:logistic multi:softprob; do
+  step "GPU against CPU, $objective" same_bytes "$objective" pando
+done
+step "timing at $timed_rows x 28" timing
+
+# PyTorch's wheels bring NCCL to many hosts that have no other.
+wheel=$(python3 -c 'import nvidia.nccl as n; print(n.__path__[0])' 2>/dev/null || true)
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${wheel:-/usr/local/cuda}/lib
+ranks=(mpirun --bind-to none -np 2 pando)
+where="two GPUs"
+if [[ -z $gpus ]]; then
+  # NCCL refuses two ranks on one GPU, unless each seems to be on a host of its own.
+  export PANDO_SHARE_GPU=1 NCCL_NET=Socket NCCL_SOCKET_IFNAME=lo NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1
+  # shellcheck disable=SC2016
+  ranks=(mpirun --bind-to none -np 2 sh -c 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec pando "$@"' sh)
+  where="one shared GPU"
+fi
+limited "${ranks[@]}" train --data d.h5 --model m.json --rounds 1 --device cuda >log.txt 2>&1 || true
+if grep 'several GPUs need NCCL' log.txt; then
+  not_run "two ranks over NCCL: add its folder to LD_LIBRARY_PATH"
+else
+  grep NCCL log.txt || true
+  step "two ranks over NCCL, on $where" same_bytes binary:logistic "${ranks[@]}"
+fi
+
+if [[ $mode != rehearse ]]; then
+  export PATH=$PATH:/usr/local/cuda/bin
+  for tool in memcheck synccheck racecheck; do
+    if ! command -v compute-sanitizer >/dev/null; then
+      not_run "compute-sanitizer $tool: it is not on the PATH"
+    else
+      step "compute-sanitizer $tool" kernel_tests compute-sanitizer --tool "$tool" --error-exitcode 1
+    fi
+  done
+fi
+
+echo
+[[ $mode != rehearse ]] || echo "A rehearsal under emulation: this says nothing about a GPU."
+printf '%s\n' "${results[@]}" "in $SECONDS s"
+((status == 0)) || exit "$status"
