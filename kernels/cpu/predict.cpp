@@ -51,7 +51,7 @@ class BinWalker {
   }
 
   template <class RowAt>
-  void add(const Page page, int64_t count, RowAt row_at, float* margins) const {
+  void add(const Page page, int64_t count, RowAt row_at, std::span<float> margins) const {
     const Step* steps = steps_.data();
     walk_rows(
         count, depth_,
@@ -111,7 +111,7 @@ void walk_forest(const Forest& forest, RowBlock block, int64_t begin, int64_t en
         end - begin, forest.trees[tree].depth,
         [nodes, width, data = cells.data()](int32_t index, int64_t i) {
           const ValueNode& node = nodes[index];
-          const float value = data[i * width + node.feature * 2 + node.missing_left];
+          const float value = data[i * width + int64_t{node.feature} * 2 + node.missing_left];
           const int32_t next = node.left + static_cast<int32_t>(value >= node.value);
           return index ^ ((index ^ next) & -static_cast<int32_t>(node.left != 0));
         },
@@ -135,7 +135,8 @@ void finish_tree(Settings settings, std::span<const BinNode> tree, std::span<con
     for (const Segment segment : state.segments) finish_segment(tree, state, segment, own);
     const PageRow* idle = state.lists[0] + state.active;
     walker.add(
-        state.page, state.page.rows - state.active, [idle](int64_t i) { return idle[i]; }, own);
+        state.page, state.page.rows - state.active, [idle](int64_t i) { return idle[i]; },
+        std::span(own, state.page.rows));
   });
 }
 
@@ -145,7 +146,8 @@ void add_tree(Settings settings, std::span<const BinNode> tree, std::span<const 
   parallel_for(settings.threads, std::ssize(pages), [&](int64_t index) {
     const Page& page = pages[index];
     walker.add(
-        page, page.rows, [](int64_t i) { return i; }, margins + page.first_row);
+        page, page.rows, [](int64_t i) { return i; },
+        std::span(margins + page.first_row, page.rows));
   });
 }
 

@@ -44,7 +44,7 @@ class CudaBackend final : public GpuBackend {
   PhaseSeconds phase_seconds() override { return clock_.seconds(); }
 
   [[nodiscard]] PageShape page_shape(int64_t /*rows*/, int32_t features) const override {
-    const int64_t rows = clamped<int64_t>(settings_.page_bytes / features, 1, largest_page);
+    const auto rows = clamped<int64_t>(settings_.page_bytes / features, 1, largest_page);
     return {static_cast<int32_t>(rows), group_shift_, false};
   }
 

@@ -50,7 +50,7 @@ __device__ __forceinline__ void add_rows(BlockRows block, const uint32_t* words,
   if (wanted == 0) return;
   // Columns that the tree did not sample are made to look missing.
   const uint32_t unwanted = ((~wanted & 0xFU) * 0x00204081U & 0x01010101U) * missing_bin;
-  int32_t* own = sums + 4 * (thread % (places / 4));
+  const int32_t first_place = 4 * (thread % (places / 4));
   const int32_t turn = thread / (places / 4);
   const int32_t stride = histogram_threads / row_lanes;
 
@@ -76,8 +76,9 @@ __device__ __forceinline__ void add_rows(BlockRows block, const uint32_t* words,
       for (int step = 0; step < 4; ++step) {
         const int32_t byte = (step + turn) & 3;
         const auto bin = static_cast<int32_t>(bins[i] >> (8 * byte) & 0xFFU);
-        atomicAdd(own + bin * places + byte, g_of(pairs[i]));
-        atomicAdd(own + (bin_codes + bin) * places + byte, h_of(pairs[i]));
+        const int32_t cell = bin * places + first_place + byte;
+        atomicAdd(&sums[cell], g_of(pairs[i]));
+        atomicAdd(&sums[bin_codes * places + cell], h_of(pairs[i]));
       }
     }
   }
@@ -143,7 +144,7 @@ int32_t prepare_histograms(const Stream& stream) {
 // A batch gets about six blocks a processor, dealt by the size of its nodes' parents.
 int32_t histogram_blocks(const Stream& stream, int32_t rows, int64_t batch_rows, int32_t groups) {
   const int64_t even = batch_rows * groups / (int64_t{6} * stream.processors());
-  const int64_t block_rows = clamped<int64_t>(even + 1, least_block_rows, rows_per_flush);
+  const auto block_rows = clamped<int64_t>(even + 1, least_block_rows, rows_per_flush);
   return static_cast<int32_t>(divide_up<int64_t>(rows, block_rows));
 }
 

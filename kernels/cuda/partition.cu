@@ -41,9 +41,9 @@ __device__ __forceinline__ void divide_tile(int32_t first, int32_t count, RowAt 
   }
   int32_t lefts = 0;
 #pragma unroll
-  for (int step = 0; step < rows_per_thread; ++step) {
-    left_lanes[step] = __ballot_sync(whole_warp, static_cast<int>(left_lanes[step]));
-    lefts += __popc(left_lanes[step]);
+  for (unsigned& lanes : left_lanes) {
+    lanes = __ballot_sync(whole_warp, static_cast<int>(lanes));
+    lefts += __popc(lanes);
   }
 
   SideCounts next{0, 0};

@@ -1,5 +1,6 @@
 #include "app/config_file.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
@@ -7,6 +8,7 @@
 #include <sstream>
 
 #include "core/fail.hpp"
+#include "io/json_text.hpp"
 
 namespace pando {
 namespace {
@@ -15,7 +17,8 @@ std::vector<Setting> parse_json(const std::string& text, const std::string& path
   using Json = nlohmann::ordered_json;
   Json object;
   try {
-    object = Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+    object = Json::parse(without_bare_words(text, R"("nan")", R"("inf")"), nullptr, true,
+                         /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     refuse("{} is not valid JSON: {:.200}", path, error.what());
   }
@@ -41,7 +44,7 @@ std::string unquoted(const std::string& text) {
 
 std::vector<Setting> parse_lines(const std::string& text, const std::string& path) {
   namespace po = boost::program_options;
-  std::istringstream lines(text);
+  std::istringstream lines(boost::replace_all_copy(text, "\r", "\n"));
   std::vector<Setting> settings;
   try {
     const po::options_description none;

@@ -62,7 +62,10 @@ Options read_options(const Communicator& ranks, const Command& command,
   if (options->given("config")) {
     const std::string path = options->text("config");
     std::string text;
-    ranks.on_first([&] { text = read_text(path, largest_config); });
+    ranks.on_first([&] {
+      text = read_text(path, largest_config);
+      if (text.empty()) refuse("{} is empty", path);
+    });
     ranks.broadcast(text);
     ranks.together([&] { options->add_config(parse_config(text, path), path); });
   }

@@ -85,9 +85,9 @@ std::string command_help(const Command& command) {
     po::options_description table(std::string(group.title), help_width);
     for (const Option& option : group.options) {
       if ((option.commands & command.bit) == 0) continue;
-      table.add_options()(std::string(option.name).c_str(),
-                          po::value<std::string>()->value_name(placeholder(option.kind)),
-                          explanation(option).c_str());
+      auto* value = po::value<std::string>()->value_name(placeholder(option.kind));
+      if (option.kind == Kind::flag) value->zero_tokens();
+      table.add_options()(std::string(option.name).c_str(), value, explanation(option).c_str());
     }
     constexpr unsigned name_width = 30;
     if (!table.options().empty()) table.print(text << '\n', name_width);

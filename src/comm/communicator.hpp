@@ -73,7 +73,7 @@ class Communicator {
   // For an int64, or a struct that holds nothing else.
   template <class T>
   [[nodiscard]] T summed(T value) const {
-    static_assert(std::has_unique_object_representations_v<T> && alignof(T) == alignof(int64_t));
+    static_assert(std::has_unique_object_representations_v<T> && alignof(T) == 8);
     sum({reinterpret_cast<int64_t*>(&value), sizeof(T) / alignof(T)});
     return value;
   }

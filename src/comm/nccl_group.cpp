@@ -76,7 +76,7 @@ class LoadedNccl final : public NcclGroup {
   }
 
 #define PANDO_NCCL_FUNCTION(member, name) \
-  std::add_pointer_t<decltype(name)> member = find<decltype(name)>(#name)
+  decltype(&(name)) const member = find<decltype(name)>(#name)  // NOLINT(*-macro-parentheses)
   void* library_ = open_library();
   PANDO_NCCL_FUNCTION(get_version_, ncclGetVersion);
   PANDO_NCCL_FUNCTION(get_unique_id_, ncclGetUniqueId);

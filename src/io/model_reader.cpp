@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/input_file.hpp"
+#include "io/json_text.hpp"
 #include "io/model_file.hpp"
 
 namespace pando {
@@ -35,26 +36,6 @@ T parameter(const Json& block, const char* name, const char* fallback) {
   return boost::lexical_cast<T>(block.value(name, fallback));
 }
 
-// XGBoost writes NaN and Infinity as bare words, which JSON lacks. Each becomes a finite number,
-// so that the rest of the model can be read, and judged by name.
-std::string with_finite_numbers(const std::string& text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 2> words{
-      {{"NaN", "0.0"}, {"Infinity", "3.4028235e38"}}};
-  std::string finite;
-  finite.reserve(text.size());
-  bool in_string = false;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto* word =
-        std::ranges::find_if(words, [&](auto pair) { return rest.starts_with(pair.first); });
-    const bool replace = !in_string && word != words.end();
-    const size_t length = replace ? word->first.size() : (rest.front() == '\\' ? 2 : 1);
-    finite += replace ? word->second : rest.substr(0, length);
-    in_string = in_string != (rest.front() == '"');
-    rest.remove_prefix(std::min(length, rest.size()));
-  }
-  return finite;
-}
-
 // Every node that the root leads to must be reached once, or a walk might never end.
 void require_tree_shape(const Tree& tree, const Json& rights, int32_t features) {
   std::vector<bool> reached(tree.nodes.size());
@@ -74,7 +55,7 @@ Tree read_tree(const Json& json, int32_t features) {
     throw Unsupported("vector leaves (multi_strategy=multi_output_tree)");
   }
   for (const Json& type : json.value("split_type", Json::array())) {
-    if (type != 0) throw Unsupported("categorical splits");
+    if (index_from(type) != 0) throw Unsupported("categorical splits");
   }
   const Json& lefts = json.at("left_children");
   const Json& indices = json.at("split_indices");
@@ -173,9 +154,8 @@ std::string read_model_text(const std::string& path) {
 
 Model parse_model(const std::string& text, const std::string& path) {
   try {
-    const bool plain =
-        text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos;
-    const Json json = plain ? Json::parse(text) : Json::parse(with_finite_numbers(text));
+    // With finite stand-ins, the rest of the model can be read, and judged by name.
+    const Json json = Json::parse(without_bare_words(text, "0.0", "3.4028235e38"));
     require(json.contains("learner"),
             "it has no \"learner\"; in XGBoost, use save_model and not dump_model");
     return read_learner(json.at("learner"));

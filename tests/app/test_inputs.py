@@ -142,6 +142,7 @@ MISTAKES = [
     ({"num_class": 3}, "--num-class is for multi"),
     ({"max_dept": 3}, "did you mean --max-depth?"),
     ({"config": "table.csv"}, "write `key = value` lines"),
+    ({"config": "/dev/null"}, "/dev/null is empty"),
     ({"config": "good.h5"}, "good.h5 is not UTF-8 text"),
 ]
 
@@ -199,8 +200,9 @@ def test_scoring_mistakes():
 @pytest.mark.parametrize(
     "text",
     [
+        "# old line ends\rmax_depth = 2\reta = 0.5\rrounds = 3\r",
         "\ufeffmax_depth = 2\r\nlearning_rate=0.5\r\n\r\n# a comment\r\nn_estimators = 3",
-        '\ufeff{"depth": 2, "eta": 0.5, "iterations": 3, "tree_method": "hist", "n_jobs": -1}',
+        '\ufeff{"depth": 2, "eta": 0.5, "iterations": 3, "tree_method": "hist", "missing": NaN}',
     ],
 )
 def test_a_config_file_gives_the_flags_model(text):

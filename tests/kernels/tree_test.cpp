@@ -90,7 +90,9 @@ class Trees : public BackendTest {
   // Rounds random gradients on the back end and in the reference, and returns their scale.
   GradientScale start_tree(const Case& test, TreeBuilder& builder, Reference& reference) {
     const std::vector<float> margins = normals(2 * test.rows, 2);
-    std::vector<float> labels, weights, normalisers;
+    std::vector<float> labels;
+    std::vector<float> weights;
+    std::vector<float> normalisers;
     const Margins host_margins{margins.data(), test.rows, 2};
     for (int64_t row = 0; row < test.rows; ++row) {
       labels.push_back(reference.table.bin(row, 0) % 7 < 3 || draw(5) == 0 ? 1 : 0);

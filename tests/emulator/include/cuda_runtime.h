@@ -104,7 +104,7 @@ void barrier(int line);
 uint64_t warp_operation(WarpOperation operation, unsigned lanes, uint64_t value, unsigned source);
 
 template <class T>
-void check_argument(T value) {
+void check_argument([[maybe_unused]] T value) {
   static_assert(std::is_trivially_copyable_v<T>, "kernel arguments are copied as bytes");
 #if __has_builtin(__builtin_clear_padding)
   __builtin_clear_padding(&value);
