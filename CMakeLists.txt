@@ -46,21 +46,21 @@ endfunction()
 
 pando_layer(core src/core SOURCES log text USES pando_math fmt::fmt)
 pando_layer(cpu kernels/cpu
-  SOURCES backend bin gradient histogram metric partition predict split
+  SOURCES backend bin compact gradient histogram metric partition predict split
   USES pando_core OpenMP::OpenMP_CXX)
-pando_layer(comm src/comm SOURCES communicator placement shared_file
+pando_layer(comm src/comm SOURCES communicator placement shared_file summer
   USES pando_core MPI::MPI_CXX OpenMP::OpenMP_CXX)
 pando_layer(model src/model SOURCES model objective predictor USES pando_core)
 pando_layer(data src/data SOURCES cuts dataset synthetic targets USES pando_model pando_comm)
-pando_layer(train src/train SOURCES auc column_sampler fit gradients grower intercept metrics
+pando_layer(train src/train SOURCES auc column_sampler fit gradients grower intercept metrics wire
   USES pando_data)
 pando_layer(io src/io
   SOURCES hdf5 hdf5_input hdf5_output hdf5_source input_file model_reader model_writer output_file
           row_output
   USES pando_data HDF5::HDF5 Boost::headers nlohmann_json::nlohmann_json)
 pando_layer(app src/app
-  SOURCES config_file devices dispatch evaluate generate help inspect job option_table
-          option_value options predict train
+  SOURCES config_file devices dispatch evaluate generate help inspect job nccl_summer
+          option_table option_value options predict train
   USES pando_io pando_train pando_cpu Boost::program_options)
 set_property(SOURCE src/app/job.cpp PROPERTY COMPILE_DEFINITIONS PANDO_VERSION="${PROJECT_VERSION}")
 

@@ -1,6 +1,6 @@
 # Defines pando_cuda and pando_nccl, as the real things or as stand-ins that say what is missing.
 
-set(pando_row_kernels bin gradient histogram metric partition predict)
+set(pando_row_kernels bin compact gradient histogram metric partition predict)
 set(pando_cuda_sources ${pando_row_kernels} backend sort split stream survey tree_builder)
 foreach(list pando_row_kernels pando_cuda_sources)
   list(TRANSFORM ${list} REPLACE ".+" "${PROJECT_SOURCE_DIR}/kernels/cuda/\\0.cu")
@@ -40,7 +40,7 @@ if(pando_has_cuda)
   find_package(CUDAToolkit 12 REQUIRED)
 
   add_library(pando_cuda STATIC ${pando_cuda_sources})
-  target_link_libraries(pando_cuda PUBLIC pando_core CUDA::cudart_static)
+  target_link_libraries(pando_cuda PUBLIC pando_core CUDA::cudart_static ${CMAKE_DL_LIBS})
   # clang-tidy cannot read nvcc's commands; it checks these files through the emulator's.
   set_target_properties(pando_cuda PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(pando_cuda PRIVATE

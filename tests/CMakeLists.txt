@@ -6,7 +6,7 @@ target_include_directories(pando_test_main INTERFACE .)
 target_link_libraries(pando_test_main INTERFACE GTest::gtest_main)
 
 add_executable(unit-tests unit/cuts_test.cpp unit/math_test.cpp unit/options_test.cpp
-  unit/placement_test.cpp unit/sampling_test.cpp unit/watchdog_test.cpp)
+  unit/placement_test.cpp unit/sampling_test.cpp unit/watchdog_test.cpp unit/wire_test.cpp)
 target_link_libraries(unit-tests PRIVATE pando_app pando_test_main)
 target_compile_options(unit-tests PRIVATE -O1)
 add_test(NAME unit COMMAND unit-tests)

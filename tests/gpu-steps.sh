@@ -17,8 +17,8 @@ cd "$scratch"
 SECONDS=0
 results=()
 status=0
-rows=300000 timed_rows=10500000 rounds=20
-[[ $mode != rehearse ]] || rows=20000 timed_rows=3000 rounds=2
+rows=300000 timed_rows=10500000 rounds=20 timed_rounds=100
+[[ $mode != rehearse ]] || rows=20000 timed_rows=1000 rounds=2 timed_rounds=1
 
 # Gives a command the time that is left, and no more than 100 seconds.
 limited() {
@@ -68,15 +68,59 @@ same_bytes() {
   cmp cpu.json cuda.json && cmp cpu.h5 cuda.h5 && cmp cpu.txt cuda.txt
 }
 
+# A number from the last summary.
+figure() { sed -n "s/^ *\"$1\": \([0-9][0-9.e+-]*\).*/\1/p" s.json | head -n 1; }
+
+# time_rounds LABEL DEPTH OPTION... trains on big.h5, and notes the time of a round.
+time_rounds() {
+  local label=$1 depth=$2
+  shift 2
+  limited pando train --data big.h5 --model m.json --device cuda --eta 0.1 --max-depth "$depth" \
+    --rounds "$timed_rounds" --summary s.json "$@" || return
+  note "$label, depth $depth: %.2f ms a round" "1000 * $(figure train) / $timed_rounds"
+}
+
+# note FORMAT EXPRESSIONS. Times under emulation mean nothing, so a rehearsal keeps none.
+note() {
+  local line
+  line=$(awk "BEGIN { printf \"$1\", $2 }") || return
+  [[ $mode == rehearse ]] || results+=("         $line")
+}
+
+# The floors are an H100's: 3 TB/s for 28 bins, a row number and a gradient; and 132 processors at
+# 1.755 GHz, each making 15 shared atomics a clock.
 timing() {
-  local depth count=$((5 * rounds))
-  limited pando generate --out big.h5 --rows "$timed_rows" --columns 28 --quiet || return
-  for depth in 6 10; do
-    limited pando train --data big.h5 --model m.json --device cuda --objective binary:logistic \
-      --eta 0.1 --max-depth "$depth" --rounds "$count" --summary s.json || return
-    [[ $mode == rehearse ]] || results+=("$(awk -v count="$count" -v depth="$depth" '/"train": [0-9]/ {
-      printf "         depth %d: %.2f ms a round", depth, 1000 * $2 / count }' s.json)")
-  done
+  local binary=(--objective binary:logistic)
+  limited pando generate --out big.h5 --rows "$timed_rows" --columns 28 --quiet &&
+    time_rounds higgs 6 "${binary[@]}" && time_rounds higgs 10 "${binary[@]}" &&
+    time_rounds higgs 1 "${binary[@]}" &&
+    note "root histogram: %.3f ms; an H100's floors: %.3f for bandwidth, %.3f for atomics" \
+      "1000 * $(figure histograms) / $timed_rounds, $timed_rows * 36 / 3e9,
+       $timed_rows * 56 / (132 * 15 * 1.755e6)"
+}
+
+# Synthetic data in the shapes of the benchmark's other workloads.
+other_shapes() {
+  local name count columns objective more
+  while read -r name count columns objective more; do
+    [[ $mode != rehearse ]] || count=40
+    # shellcheck disable=SC2086
+    limited pando generate --out big.h5 --rows "$count" --columns "$columns" --quiet \
+      --objective "$objective" $more </dev/null &&
+      time_rounds "$name" $((count > 40 ? 6 : 1)) --objective "$objective" </dev/null || return
+  done <<SHAPES
+tall 1000000 100 binary:logistic
+wide 50000 2000 binary:logistic
+holes 200000 968 binary:logistic --missing-fraction 0.81
+classes 500000 54 multi:softprob --num-class 7
+claims 1000000 40 reg:squarederror
+SHAPES
+}
+
+against_xgboost() {
+  PANDO_BUILD=$pack timeout --kill-after 5 $((time_limit > SECONDS ? time_limit - SECONDS : 1)) \
+    python3 "$pack/bench/bench.py" --device cuda --peer xgboost --variant --repeats 1 \
+    --threads "$(nproc)" --data "$scratch/bench"
 }
 
 if ! limited pando generate --out d.h5 --rows 100 --quiet ||
@@ -92,6 +136,7 @@ for objective in reg:squarederror binary:logistic multi:softprob; do
   step "GPU against CPU, $objective" same_bytes "$objective" pando
 done
 step "timing at $timed_rows x 28" timing
+step "timing of the other shapes" other_shapes
 
 # PyTorch's wheels bring NCCL to many hosts that have no other.
 wheel=$(python3 -c 'import nvidia.nccl as n; print(n.__path__[0])' 2>/dev/null || true)
@@ -122,6 +167,11 @@ if [[ $mode != rehearse ]]; then
       step "compute-sanitizer $tool" kernel_tests compute-sanitizer --tool "$tool" --error-exitcode 1
     fi
   done
+  if python3 -c 'import h5py, xgboost; assert xgboost.build_info()["USE_CUDA"]' 2>/dev/null; then
+    step "the benchmark beside XGBoost" against_xgboost
+  else
+    results+=("         no comparison: python3 lacks h5py or XGBoost's CUDA build")
+  fi
 fi
 
 echo

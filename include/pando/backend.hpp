@@ -13,25 +13,18 @@
 
 #include "pando/math/exact_sum.hpp"
 #include "pando/math/gain.hpp"
+#include "pando/math/histogram.hpp"
 #include "pando/math/terms.hpp"
 #include "pando/math/walk.hpp"
 #include "pando/phase.hpp"
 
 namespace pando {
 
-// Where a feature's value bins lie in a node's histogram. The missing bin is not stored: it is
-// the node's sum less the others.
-struct HistogramColumn {
-  int32_t feature;
-  int32_t first_bin;
-  int32_t bins;
-};
-
 // How many histograms a tree builder holds, and their largest size.
 struct HistogramRoom {
   int32_t bins;
   int32_t batch;  // Built at one time.
-  int32_t slots;  // Kept for their children's sake.
+  int32_t slots;  // Kept for their children's sake; more fit if they are smaller.
 };
 
 struct NodeSplit {
@@ -49,6 +42,8 @@ struct SearchJob {
   int32_t keep_slot = no_slot;    // Where to keep the node's histogram; may be `parent_slot`.
 };
 
+using ChunkHandler = std::function<void(std::span<uint64_t>)>;
+
 // The working state for growing trees on one rank's rows, one tree at a time.
 class TreeBuilder {
  public:
@@ -59,17 +54,19 @@ class TreeBuilder {
   // Starts a tree: every row with a rounded gradient other than zero is in node 0.
   virtual GradientTotals round_gradients(const GradientTask& task, GradientScale scale) = 0;
 
-  // The columns that histograms cover, ascending and without gaps between their bins.
-  virtual void use_columns(std::span<const HistogramColumn> columns) = 0;
+  // The columns that histograms cover, ascending, and which of them this rank searches.
+  virtual void use_columns(std::span<const HistogramColumn> columns, Shares shares) = 0;
 
   // Moves the rows of each node to its children. Here and below, nodes come in ascending order.
   virtual void partition(std::span<const NodeSplit> splits) = 0;
 
-  // Sums this rank's rows of the root, or of children of the last partition. The result, in the
-  // back end's memory, is for the caller to sum over ranks in place.
-  virtual std::span<GradientSum> build_histograms(std::span<const int32_t> nodes) = 0;
+  // Sums this rank's rows of the root, or of children of the last partition. Each chunk, in the
+  // back end's memory, goes to `built` as soon as it is made, to be summed over ranks in place.
+  virtual void build_histograms(std::span<const int32_t> nodes, BatchFormat format,
+                                const ChunkHandler& built) = 0;
 
-  // The best split of each job. `allowed` is empty, or a flag for each job and column.
+  // Each job's best split among the rank's own columns. `allowed` is empty, or a flag for each job
+  // and each of the tree's columns.
   virtual std::vector<SplitCandidate> find_splits(std::span<const SearchJob> jobs,
                                                   std::span<const uint8_t> allowed,
                                                   const SplitRule& rule) = 0;

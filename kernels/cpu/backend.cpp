@@ -18,17 +18,18 @@ class CpuTreeBuilder final : public TreeBuilder {
  public:
   CpuTreeBuilder(Backend& backend, Settings settings, std::span<const Page> pages,
                  HistogramRoom room)
-      : settings_(settings),
+      : backend_(backend),
+        settings_(settings),
         rows_(pages.empty() ? 0 : pages.back().first_row + pages.back().rows),
         lists_(backend, 2 * rows_ + row_list_slack),
         gradients_(backend, 2 * rows_),
-        batch_(backend, int64_t{room.batch} * room.bins),
+        words_(backend, int64_t{2} * room.batch * room.bins),
         slots_(backend, int64_t{room.slots} * room.bins),
         scratch_(settings.threads) {
     for (const Page& page : pages) {
       PageRow* list = lists_.data() + page.first_row;
       GradientPair* gradients = gradients_.data() + page.first_row;
-      pages_.push_back({page, {list, list + rows_}, {gradients, gradients + rows_}, 0, {}});
+      pages_.push_back({page, page, {list, list + rows_}, {gradients, gradients + rows_}, 0, {}});
     }
   }
 
@@ -41,23 +42,40 @@ class CpuTreeBuilder final : public TreeBuilder {
     return cpu::round_gradients(settings_, task, scale, pages_);
   }
 
-  void use_columns(std::span<const HistogramColumn> columns) override {
+  void use_columns(std::span<const HistogramColumn> columns, Shares shares) override {
+    batch_ = {words_.data(), shares, 0, {}};
     columns_.assign(columns.begin(), columns.end());
+    summed_columns_ = columns_;
+    for (PageState& state : pages_) state.summed = state.page;
+    const auto count = static_cast<int32_t>(columns.size());
+    if (pages_.empty() || !worth_compacting(count, pages_.front().page.features)) return;
+    const size_t bytes = rows_ * Page{.features = count}.padded_features();
+    if (compact_.size() < bytes) compact_ = Buffer<uint8_t>(backend_, bytes);
+    for (PageState& state : pages_) state.summed = state.page.narrowed(count, compact_.data());
+    for (int32_t index = 0; index < count; ++index) summed_columns_[index].feature = index;
+    compact(settings_, columns, pages_);
   }
 
   void partition(std::span<const NodeSplit> splits) override {
     cpu::partition(settings_, splits, pages_);
   }
 
-  std::span<GradientSum> build_histograms(std::span<const int32_t> nodes) override {
-    cpu::build_histograms(settings_, nodes, pages_, wide_, histograms(), scratch_);
-    return {batch_.data(), nodes.size() * histograms().bins()};
+  void build_histograms(std::span<const int32_t> nodes, BatchFormat format,
+                        const ChunkHandler& built) override {
+    batch_.nodes = static_cast<int32_t>(nodes.size());
+    batch_.format = format;
+    for (int32_t first = 0; first < batch_.nodes; first += format.chunk_nodes) {
+      const int32_t end = batch_.chunk_end(first);
+      cpu::build_histograms(settings_, nodes.subspan(first, end - first), first, pages_, wide_,
+                            {summed_columns_, batch_, slots_.data()}, scratch_);
+      built({batch_.chunk_start(first), batch_.chunk_start(end)});
+    }
   }
 
   std::vector<SplitCandidate> find_splits(std::span<const SearchJob> jobs,
                                           std::span<const uint8_t> allowed,
                                           const SplitRule& rule) override {
-    return cpu::find_splits(settings_, jobs, allowed, rule, histograms());
+    return cpu::find_splits(settings_, jobs, allowed, rule, {columns_, batch_, slots_.data()});
   }
 
   void finish_tree(std::span<const BinNode> tree, float* margins) override {
@@ -65,17 +83,19 @@ class CpuTreeBuilder final : public TreeBuilder {
   }
 
  private:
-  [[nodiscard]] Histograms histograms() const { return {columns_, batch_.data(), slots_.data()}; }
-
+  Backend& backend_;
   Settings settings_;
   int64_t rows_;
   Buffer<PageRow> lists_;
   Buffer<GradientPair> gradients_;  // The low halves cost nothing until a tree touches them.
-  Buffer<GradientSum> batch_;
+  Buffer<uint64_t> words_;
   Buffer<GradientSum> slots_;
   std::vector<PackedHistogram> scratch_;
   std::vector<PageState> pages_;
   std::vector<HistogramColumn> columns_;
+  std::vector<HistogramColumn> summed_columns_;
+  Buffer<uint8_t> compact_;
+  HistogramBatch batch_{};
   bool wide_ = false;
 };
 

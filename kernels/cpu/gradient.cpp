@@ -72,29 +72,15 @@ GradientTotals round_page(const GradientTask& task, GradientScale scale, const P
   return totals;
 }
 
-// softmax_of for a tile, with the rows innermost so that it vectorises.
-void normalise_tile(const Margins margins, int64_t first, int32_t count, float* normalisers) {
-  Tile peak;
-  Tile total{};
-  std::copy_n(margins.values + first, count, peak.begin());
-  for (int32_t output = 1; output < margins.outputs; ++output) {
-    for (int32_t i = 0; i < count; ++i) peak[i] = greater(margins.at(first + i, output), peak[i]);
-  }
-  for (int32_t output = 0; output < margins.outputs; ++output) {
-    for (int32_t i = 0; i < count; ++i) {
-      total[i] += math::exp(margins.at(first + i, output) - peak[i]);
-    }
-  }
-  for (int32_t i = 0; i < count; ++i) normalisers[first + i] = normaliser_of({peak[i], total[i]});
-}
-
 }  // namespace
 
 void find_normalisers(Settings settings, Margins margins, float* normalisers) {
   parallel_ranges(settings.threads, margins.rows, rows_per_task, [&](int64_t begin, int64_t end) {
     vectorised(settings.simd, [&] {
       for (int64_t first = begin; first < end; first += tile_rows) {
-        normalise_tile(margins, first, tile_count(first, end), normalisers);
+        const int32_t count = tile_count(first, end);
+        const SoftmaxTile softmax(margins, first, count);
+        for (int32_t i = 0; i < count; ++i) normalisers[first + i] = normaliser_of(softmax.at(i));
       }
     });
   });

@@ -1,5 +1,5 @@
 // Sums gradients by bin. A cell costs one 64-bit add of g and h packed together; the packed sums
-// are widened into the node's histogram before they can overflow.
+// are moved into the node's histogram before they can overflow.
 #include <bit>
 #include <mutex>
 #include <utility>
@@ -65,8 +65,7 @@ void for_each_row(RowSource source, Add add) {
     __builtin_prefetch(source.gradients + ahead);
     const int64_t row = source.rows[i];
     const GradientPair pair = source.gradients[row];
-    add(source.bins + row * source.row_bytes,
-        static_cast<uint64_t>(int64_t{g_of(pair)}) << 32 | static_cast<uint64_t>(h_of(pair)));
+    add(source.bins + row * source.row_bytes, packed_sum(g_of(pair), h_of(pair)));
   }
 }
 
@@ -105,7 +104,7 @@ void add_some_columns(RowSource source, std::span<const HistogramColumn> columns
 }
 
 void add_piece(const Piece& piece, const GroupColumns& group, int half, uint64_t* sums) {
-  const Page& page = piece.state->page;
+  const Page& page = piece.state->summed;
   const RowSource source{page.group_start(group.group), page.row_bytes(group.group),
                          piece.state->gradients[half], piece.rows, piece.count};
   const int32_t features = lesser(group_features, page.features - group.group * group_features);
@@ -116,18 +115,23 @@ void add_piece(const Piece& piece, const GroupColumns& group, int half, uint64_t
   }
 }
 
-// Moves the packed sums into `histogram`, multiplied by 2^shift.
+// Moves the thread's sums into the node's histogram, multiplied by 2^shift.
 template <bool first_write>
-void widen(uint64_t* sums, std::span<const HistogramColumn> columns, int shift,
-           GradientSum* histogram) {
+void flush(uint64_t* sums, std::span<const HistogramColumn> columns, int shift,
+           const HistogramBatch& batch, int32_t node) {
   for (const HistogramColumn column : columns) {
-    GradientSum* out = histogram + column.first_bin;
-    for (int32_t bin = 0; bin < column.bins; ++bin) {
-      const uint64_t packed = std::exchange(sums[bin], 0);
-      const int64_t g = static_cast<int64_t>(packed) >> 32 << shift;
-      const auto h = static_cast<int64_t>((packed & 0xFFFFFFFFU) << shift);
-      out[bin].g = first_write ? g : out[bin].g + g;
-      out[bin].h = first_write ? h : out[bin].h + h;
+    uint64_t* out = batch.column_start(node, column);
+    const auto put = [out, shift](int64_t word, uint64_t value) {
+      out[word] = (first_write ? 0 : out[word]) + (value << shift);
+    };
+    if (batch.format.packed) {
+      for (int64_t bin = 0; bin < column.bins; ++bin) put(bin, std::exchange(sums[bin], 0));
+    } else {
+      for (int64_t bin = 0; bin < column.bins; ++bin) {
+        const GradientSum sum = unpacked_sum(std::exchange(sums[bin], 0));
+        put(2 * bin, sum.g);
+        put(2 * bin + 1, sum.h);
+      }
     }
     sums += PackedHistogram::stride;
   }
@@ -188,7 +192,7 @@ std::vector<Task> plan_tasks(const std::vector<std::vector<Piece>>& pieces, int3
 }
 
 void run_task(const Task& task, const GroupColumns& group, bool wide, uint64_t* sums,
-              Target& target, GradientSum* histogram) {
+              Target& target, const HistogramBatch& batch, int32_t node) {
   for (int half = 0; half < (wide ? 2 : 1); ++half) {
     const int shift = wide && half == 0 ? half_bits : 0;
     std::span<const Piece> rest = task.pieces;
@@ -199,9 +203,9 @@ void run_task(const Task& task, const GroupColumns& group, bool wide, uint64_t* 
       }
       const std::lock_guard lock(target.mutex);
       if (std::exchange(target.written, true)) {
-        widen<false>(sums, group.columns, shift, histogram);
+        flush<false>(sums, group.columns, shift, batch, node);
       } else {
-        widen<true>(sums, group.columns, shift, histogram);
+        flush<true>(sums, group.columns, shift, batch, node);
       }
     } while (!rest.empty());
   }
@@ -209,7 +213,7 @@ void run_task(const Task& task, const GroupColumns& group, bool wide, uint64_t* 
 
 }  // namespace
 
-void build_histograms(Settings settings, std::span<const int32_t> nodes,
+void build_histograms(Settings settings, std::span<const int32_t> nodes, int32_t first_node,
                       std::span<const PageState> pages, bool wide, const Histograms& histograms,
                       std::span<PackedHistogram> scratch) {
   const std::vector<GroupColumns> groups = columns_by_group(histograms.columns);
@@ -221,8 +225,8 @@ void build_histograms(Settings settings, std::span<const int32_t> nodes,
     const Task& task = tasks[index];
     vectorised(settings.simd, [&] {
       run_task(task, groups[task.group], wide, scratch[omp_get_thread_num()].sums.data(),
-               targets[task.node * groups.size() + task.group],
-               histograms.batch + task.node * histograms.bins());
+               targets[task.node * groups.size() + task.group], histograms.batch,
+               first_node + task.node);
     });
   });
 }

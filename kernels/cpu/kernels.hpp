@@ -31,6 +31,7 @@ struct Segment {
 // list. Rows with no gradient are in no node: they stay in list 0, from `active` on.
 struct PageState {
   Page page;
+  Page summed;  // What histograms read: the page, or a compact copy of the tree's columns.
   std::array<PageRow*, 2> lists;
   std::array<GradientPair*, 2> gradients;  // By row: the high halves, and the low ones if wide.
   int32_t active;
@@ -39,10 +40,8 @@ struct PageState {
 
 struct Histograms {
   std::span<const HistogramColumn> columns;
-  GradientSum* batch;
+  HistogramBatch batch;
   GradientSum* slots;
-
-  [[nodiscard]] int64_t bins() const { return columns.back().first_bin + columns.back().bins; }
 };
 
 // Each thread's partial histogram of one group. Between calls, all but the missing bins are zero.
@@ -67,9 +66,14 @@ void start_root(PageState& state, bool wide);
 void partition(Settings settings, std::span<const NodeSplit> splits, std::span<PageState> pages);
 
 // histogram.cpp
-void build_histograms(Settings settings, std::span<const int32_t> nodes,
+// `nodes` start at the batch's `first_node`. The columns' features are those of the summed pages.
+void build_histograms(Settings settings, std::span<const int32_t> nodes, int32_t first_node,
                       std::span<const PageState> pages, bool wide, const Histograms& histograms,
                       std::span<PackedHistogram> scratch);
+
+// compact.cpp
+void compact(Settings settings, std::span<const HistogramColumn> columns,
+             std::span<const PageState> pages);
 
 // split.cpp
 std::vector<SplitCandidate> find_splits(Settings settings, std::span<const SearchJob> jobs,
@@ -88,6 +92,25 @@ void write_answers(Settings settings, Margins margins, Answer answer, float* ans
 // metric.cpp
 ExactSum sum_term(Settings settings, const TermTask& task);
 std::vector<uint64_t> sorted_scores(Settings settings, const ScoredRows& rows);
+
+// softmax_of for a tile, with the rows innermost so that it vectorises.
+struct SoftmaxTile {
+  std::array<float, tile_rows> peak;
+  std::array<float, tile_rows> total{};
+
+  SoftmaxTile(const Margins margins, int64_t first, int32_t count) {
+    std::copy_n(margins.values + first, count, peak.begin());
+    for (int32_t output = 1; output < margins.outputs; ++output) {
+      for (int32_t i = 0; i < count; ++i) peak[i] = greater(margins.at(first + i, output), peak[i]);
+    }
+    for (int32_t output = 0; output < margins.outputs; ++output) {
+      for (int32_t i = 0; i < count; ++i)
+        total[i] += math::exp(margins.at(first + i, output) - peak[i]);
+    }
+  }
+
+  [[nodiscard]] Softmax at(int32_t i) const { return {peak[i], total[i]}; }
+};
 
 // RowWeights::at for a tile, as loops that vectorise.
 inline void tile_weights(const RowWeights& weights, int64_t first, int32_t count, float* out) {

@@ -8,17 +8,35 @@ namespace {
 
 constexpr int64_t rows_per_task = int64_t{32} * tile_rows;
 
+// Turns a tile's weights into its weighted terms.
+template <Term term>
+void weigh_terms(const TermTask task, int64_t first, int32_t count, float* values) {
+  if constexpr (term == Term::class_log_loss) {
+    const SoftmaxTile softmax(task.rows.margins, first, count);
+    std::array<float, tile_rows> of_label;
+    for (int32_t i = 0; i < count; ++i) {
+      of_label[i] =
+          task.rows.margins.at(first + i, static_cast<int32_t>(task.rows.labels[first + i]));
+    }
+    for (int32_t i = 0; i < count; ++i)
+      values[i] = weighted(class_log_loss(softmax.at(i), of_label[i]), values[i]);
+  } else {
+    for (int32_t i = 0; i < count; ++i) values[i] = weighted_term<term>(task, first + i, values[i]);
+  }
+}
+
 template <Term term>
 ExactSum sum_range(const TermTask task, int64_t begin, int64_t end) {
   // Neighbouring rows tend to share a limb. Taking turns among several sums lets them overlap.
   std::array<ExactSum, 4> sums;
-  std::array<float, tile_rows> weights;
+  std::array<float, tile_rows> values;
   std::array<Addend, tile_rows> addends;
   for (int64_t first = begin; first < end; first += tile_rows) {
     const auto count = static_cast<int32_t>(lesser<int64_t>(tile_rows, end - first));
-    tile_weights(task.rows.weights, first, count, weights.data());
+    tile_weights(task.rows.weights, first, count, values.data());
+    weigh_terms<term>(task, first, count, values.data());
     for (int32_t i = 0; i < count; ++i) {
-      const Addend addend = addend_of(weighted_term<term>(task, first + i, weights[i]));
+      const Addend addend = addend_of(values[i]);
       addends[i].limb = addend.limb;
       addends[i].amount = addend.amount;
     }

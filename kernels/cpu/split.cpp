@@ -54,20 +54,22 @@ void search_column(const ColumnSearch& search, SplitCandidate& best) {
   if (missing != GradientSum{}) try_edges<limited>(search, missing, true, best);
 }
 
-// The job's own bins of one column, which it also keeps if asked to.
+// The job's own bins of one column: in its slot if it keeps them, and otherwise in `spare`.
+template <bool packed>
 const GradientSum* derive_bins(const SearchJob& job, HistogramColumn column,
                                const Histograms& histograms, GradientSum* spare) {
-  const auto in = [&](GradientSum* all, int32_t index) {
-    return all + index * histograms.bins() + column.first_bin;
+  const auto slot = [&](int32_t index) {
+    return histograms.slots + histograms.batch.shares.in_slot(index, column);
   };
-  const GradientSum* built = in(histograms.batch, job.built);
-  GradientSum* own = job.keep_slot == no_slot ? spare : in(histograms.slots, job.keep_slot);
+  const uint64_t* built = histograms.batch.column_start(job.built, column);
+  GradientSum* own = job.keep_slot == no_slot ? spare : slot(job.keep_slot);
   if (job.parent_slot == no_slot) {
-    if (job.keep_slot != no_slot) std::copy_n(built, column.bins, own);
-    return built;
+    for (int32_t bin = 0; bin < column.bins; ++bin) own[bin] = bin_sum<packed>(built, bin);
+  } else {
+    const GradientSum* parent = slot(job.parent_slot);
+    for (int32_t bin = 0; bin < column.bins; ++bin)
+      own[bin] = parent[bin] - bin_sum<packed>(built, bin);
   }
-  const GradientSum* parent = in(histograms.slots, job.parent_slot);
-  for (int32_t bin = 0; bin < column.bins; ++bin) own[bin] = parent[bin] - built[bin];
   return own;
 }
 
@@ -77,19 +79,24 @@ std::vector<SplitCandidate> find_splits(Settings settings, std::span<const Searc
                                         std::span<const uint8_t> allowed, const SplitRule& rule,
                                         const Histograms& histograms) {
   const int64_t columns = std::ssize(histograms.columns);
-  const int64_t ranges = divide_up(columns, columns_per_task);
+  const Shares shares = histograms.batch.shares;
+  const int64_t end = shares.first_own_column + shares.own_columns;
+  const auto ranges = divide_up<int64_t>(shares.own_columns, columns_per_task);
   std::vector<SplitCandidate> found(jobs.size() * ranges);
   // Jobs vary fastest: siblings are neighbours, and read the same built histogram.
   parallel_for(settings.threads, std::ssize(found), [&](int64_t task) {
     const int64_t job = task % std::ssize(jobs);
-    const int64_t first = task / std::ssize(jobs) * columns_per_task;
+    const int64_t first = shares.first_own_column + task / std::ssize(jobs) * columns_per_task;
     vectorised(settings.simd, [&] {
       std::array<GradientSum, bin_codes> spare;
       SplitCandidate best;
-      for (int64_t index = first; index < lesser(columns, first + columns_per_task); ++index) {
+      for (int64_t index = first; index < lesser(end, first + columns_per_task); ++index) {
         const HistogramColumn column = histograms.columns[index];
-        const ColumnSearch search{rule, jobs[job].sum, column,
-                                  derive_bins(jobs[job], column, histograms, spare.data())};
+        const ColumnSearch search{
+            rule, jobs[job].sum, column,
+            histograms.batch.format.packed
+                ? derive_bins<true>(jobs[job], column, histograms, spare.data())
+                : derive_bins<false>(jobs[job], column, histograms, spare.data())};
         if (!allowed.empty() && allowed[job * columns + index] == 0) continue;
         rule.max_delta_step > 0 ? search_column<true>(search, best)
                                 : search_column<false>(search, best);

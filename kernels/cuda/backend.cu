@@ -16,7 +16,8 @@ class CudaBackend final : public GpuBackend {
     group_shift_ = prepare_histograms(stream_);
   }
 
-  [[nodiscard]] void* stream() const override { return stream_.handle(); }
+  void* fork() override { return stream_.fork(); }
+  void join() override { stream_.join(); }
   void watch(std::function<void()> check) override { stream_.watch(std::move(check)); }
 
   std::shared_ptr<void> allocate(size_t bytes, Memory memory) override {

@@ -36,8 +36,11 @@ struct Settings {
 
 class GpuBackend : public Backend {
  public:
-  // The cudaStream_t that carries all work, for collectives to join.
-  [[nodiscard]] virtual void* stream() const = 0;
+  // A cudaStream_t for a collective, which follows the work so far and overlaps what comes next.
+  virtual void* fork() = 0;
+
+  // Later work follows all such collectives.
+  virtual void join() = 0;
 
   // `check` is called during waits for the stream, and throws if they can never end.
   virtual void watch(std::function<void()> check) = 0;

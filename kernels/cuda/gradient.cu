@@ -48,12 +48,13 @@ __global__ void round_kernel(GradientTask task, GradientScale scale, RowGradient
     if (scale.wide) gradients.low[row] = low_pair(rounded);
     own.add(exact, rounded);
   }
-  own = {warp_sum(own.g), warp_sum(own.h), warp_sum(own.g_size), warp_sum(own.rows),
-         warp_sum(own.erased)};
+  own = {warp_sum(own.g),      warp_sum(own.h),    warp_sum(own.g_size),
+         warp_sum(own.excess), warp_sum(own.rows), warp_sum(own.erased)};
   if (lane_index() != 0) return;
   atomic_add(&totals->g, own.g);
   atomic_add(&totals->h, own.h);
   atomic_add(&totals->g_size, own.g_size);
+  atomic_add(&totals->excess, own.excess);
   atomic_add(&totals->rows, own.rows);
   atomic_add(&totals->erased, own.erased);
 }

@@ -84,34 +84,37 @@ __device__ __forceinline__ void add_rows(BlockRows block, const uint32_t* words,
   }
 }
 
-// Four lanes write one 32-byte sector of the node's histogram: g and h of two neighbouring bins.
+// Four lanes write four neighbouring words, which is one 32-byte sector, of the node's histogram.
 template <int32_t places>
 __device__ __forceinline__ void flush(const int32_t* sums, int32_t row_words, GroupColumns group,
-                                      const HistogramColumn* columns, int64_t factor,
-                                      GradientSum* histogram) {
+                                      const Histograms& all, int32_t node, int shift) {
   const auto thread = static_cast<int32_t>(threadIdx.x);
   const int32_t feature = thread / 4 % places;
   if ((group.features >> feature & 1) == 0) return;
   const HistogramColumn column =
-      columns[group.first_column + __popc(group.features & ((1U << feature) - 1))];
-  const int32_t half = thread & 1;
+      all.columns[group.first_column + __popc(group.features & ((1U << feature) - 1))];
+  uint64_t* out = all.batch.column_start(node, column);
   const int32_t copy_stride = 4 * lanes_for(row_words);
-  constexpr int32_t bins_per_step = histogram_threads / (2 * places);
-  for (int32_t bin = thread / (4 * places) * 2 + (thread >> 1 & 1); bin < column.bins;
-       bin += bins_per_step) {
+  const auto total = [&](int32_t half, int32_t bin) {
     int32_t sum = 0;
     for (int32_t place = feature; place < places; place += copy_stride) {
       sum += sums[(half * bin_codes + bin) * places + place];
     }
-    GradientSum& out = histogram[column.first_bin + bin];
-    atomic_add(half == 0 ? &out.g : &out.h, sum * factor);
+    return int64_t{sum};
+  };
+  for (int32_t word = thread / (4 * places) * 4 + thread % 4;
+       word < column.bins * all.batch.bin_words(); word += histogram_threads / places) {
+    const uint64_t value = all.batch.format.packed
+                               ? packed_sum(total(0, word), total(1, word))
+                               : static_cast<uint64_t>(total(word & 1, word / 2));
+    atomic_add(out + word, value << shift);
   }
 }
 
 // Without the bound of two blocks, ptxas saves registers by moving the loads in among the atomics.
 template <int32_t places>
 __global__ void __launch_bounds__(histogram_threads, 2)
-    histogram_kernel(HistogramLaunch work, const GradientPair* gradients, int64_t factor) {
+    histogram_kernel(HistogramLaunch work, const GradientPair* gradients, int shift) {
   const HistogramJob job = work.jobs[job_of_block(work.jobs, work.job_count)];
   const BlockRows block = rows_of_block(job, work.lists);
   if (block.count <= 0) return;
@@ -127,8 +130,7 @@ __global__ void __launch_bounds__(histogram_threads, 2)
   add_rows<places>(block, reinterpret_cast<const uint32_t*>(work.page.group_start(group.group)),
                    row_words, group.features, gradients, sums);
   __syncthreads();
-  flush<places>(sums, row_words, group, work.histograms.columns, factor,
-                work.histograms.batch + int64_t{job.histogram} * work.histograms.bins);
+  flush<places>(sums, row_words, group, work.histograms, job.histogram, shift);
 }
 
 }  // namespace
@@ -154,8 +156,8 @@ void build_histograms(Stream& stream, const HistogramLaunch& work, RowGradients 
   const Shape shape{dim3(work.blocks, work.group_count), histogram_threads, sums_bytes(shift)};
   const bool wide = gradients.low != nullptr;
   const int64_t first = work.page.first_row;
-  launch(stream, kernel, shape, work, gradients.high + first, wide ? 1 << half_bits : 1);
-  if (wide) launch(stream, kernel, shape, work, gradients.low + first, 1);
+  launch(stream, kernel, shape, work, gradients.high + first, wide ? half_bits : 0);
+  if (wide) launch(stream, kernel, shape, work, gradients.low + first, 0);
 }
 
 }  // namespace pando::cuda

@@ -56,8 +56,7 @@ struct RowGradients {
 struct Histograms {
   const HistogramColumn* columns;
   int32_t column_count;
-  int32_t bins;
-  GradientSum* batch;
+  HistogramBatch batch;
   GradientSum* slots;
 };
 
@@ -78,7 +77,7 @@ struct SearchLaunch {
   const uint8_t* allowed;
   SplitRule rule;
   Histograms histograms;
-  SplitCandidate* by_column;  // Scratch, for each job and column.
+  SplitCandidate* by_column;  // Scratch, for each job and each of the rank's own columns.
   SplitCandidate* best;
 };
 
@@ -86,6 +85,9 @@ struct SearchLaunch {
 void require_kernels();
 void bin(Stream& stream, const float* values, int32_t page_row, int32_t rows, const float* edges,
          const Page& page);
+
+// compact.cu
+void compact(Stream& stream, const Page& from, const HistogramColumn* columns, const Page& to);
 
 // gradient.cu
 void fill(Stream& stream, float* values, int64_t count, float value);

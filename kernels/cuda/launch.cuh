@@ -73,8 +73,11 @@ __device__ __forceinline__ int64_t warp_sum(int64_t value) {
   return warp_reduce(value, [](int64_t a, int64_t b) { return a + b; });
 }
 
-// In global memory. CUDA has only the unsigned add, which is the same in two's complement.
-__device__ __forceinline__ void atomic_add(int64_t* sum, int64_t amount) {
+// In global memory, for a 64-bit integer. CUDA has only the unsigned add, which is the same in
+// two's complement.
+template <class T>
+__device__ __forceinline__ void atomic_add(T* sum, std::type_identity_t<T> amount) {
+  static_assert(std::is_integral_v<T> && sizeof(T) == 8);
   if (amount == 0) return;
   atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(amount));
 }

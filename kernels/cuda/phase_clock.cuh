@@ -1,6 +1,9 @@
 // Divides time among phases by the GPU's clock. The host only queues work, so its own clock would
-// charge everything to whichever phase happens to wait.
+// charge everything to whichever phase happens to wait. Each phase is also an NVTX range, for
+// Nsight.
 #pragma once
+
+#include <nvtx3/nvToolsExt.h>
 
 #include <deque>
 #include <vector>
@@ -16,11 +19,14 @@ class PhaseClock {
   PhaseClock& operator=(const PhaseClock&) = delete;
 
   ~PhaseClock() {
+    nvtxRangePop();
     for (const Mark& mark : marks_) cudaEventDestroy(mark.event);
     for (cudaEvent_t event : spare_) cudaEventDestroy(event);
   }
 
   void enter(Phase phase) {
+    if (!marks_.empty()) nvtxRangePop();
+    nvtxRangePushA(phase_names[static_cast<size_t>(phase)].data());
     settle();
     if (spare_.empty()) check(cudaEventCreate(&spare_.emplace_back()), "create an event");
     marks_.push_back({spare_.back(), phase, stream_.waits()});

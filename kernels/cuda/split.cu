@@ -32,27 +32,30 @@ __device__ __forceinline__ void store_best(const SplitCandidate& own, SplitCandi
 template <bool limited>
 __global__ void __launch_bounds__(search_threads) column_kernel(SearchLaunch work) {
   const Histograms& all = work.histograms;
+  const Shares shares = all.batch.shares;
   const int64_t task = first_item() / warp_lanes;
-  if (task >= int64_t{work.job_count} * all.column_count) return;
-  const SearchJob job = work.jobs[task / all.column_count];
-  const HistogramColumn column = all.columns[task % all.column_count];
+  if (task >= int64_t{work.job_count} * shares.own_columns) return;
+  const int64_t job_index = task / shares.own_columns;
+  const int64_t column_index = shares.first_own_column + task % shares.own_columns;
+  const SearchJob job = work.jobs[job_index];
+  const HistogramColumn column = all.columns[column_index];
+  const uint64_t* built = all.batch.column_start(job.built, column);
   const int32_t first = lane_index() * bins_per_lane;
-  const auto place = [&](int32_t index, int i) {
-    return int64_t{index} * all.bins + column.first_bin + first + i;
-  };
+  const auto place = [&](int32_t slot, int i) { return shares.in_slot(slot, column) + first + i; };
 
   GradientSum bins[bins_per_lane];
   GradientSum own;
 #pragma unroll
   for (int i = 0; i < bins_per_lane; ++i) {
     if (first + i >= column.bins) continue;
-    bins[i] = all.batch[place(job.built, i)];
+    bins[i] = all.batch.format.packed ? bin_sum<true>(built, first + i)
+                                      : bin_sum<false>(built, first + i);
     if (job.parent_slot != no_slot) bins[i] = all.slots[place(job.parent_slot, i)] - bins[i];
     if (job.keep_slot != no_slot) all.slots[place(job.keep_slot, i)] = bins[i];
     own = own + bins[i];
   }
   SplitCandidate best;
-  if (work.allowed != nullptr && work.allowed[task] == 0) {
+  if (work.allowed != nullptr && work.allowed[job_index * all.column_count + column_index] == 0) {
     if (lane_index() == 0) work.by_column[task] = best;
     return;
   }
@@ -83,7 +86,7 @@ __global__ void __launch_bounds__(search_threads) column_kernel(SearchLaunch wor
 
 // A warp merges one job's columns.
 __global__ void merge_kernel(SearchLaunch work) {
-  const int32_t columns = work.histograms.column_count;
+  const int32_t columns = work.histograms.batch.shares.own_columns;
   const SplitCandidate* candidates = work.by_column + int64_t{blockIdx.x} * columns;
   SplitCandidate best;
   for (int32_t column = lane_index(); column < columns; column += warp_lanes) {
@@ -96,7 +99,8 @@ __global__ void merge_kernel(SearchLaunch work) {
 }  // namespace
 
 void find_splits(Stream& stream, const SearchLaunch& work) {
-  const int64_t lanes = int64_t{work.job_count} * work.histograms.column_count * warp_lanes;
+  const int64_t lanes =
+      int64_t{work.job_count} * work.histograms.batch.shares.own_columns * warp_lanes;
   launch(stream, work.rule.max_delta_step > 0 ? column_kernel<true> : column_kernel<false>,
          {static_cast<unsigned>(divide_up<int64_t>(lanes, search_threads)), search_threads}, work);
   launch(stream, merge_kernel, {static_cast<unsigned>(work.job_count), warp_lanes}, work);

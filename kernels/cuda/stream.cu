@@ -13,6 +13,13 @@ void check(cudaError_t status, const char* action) {
               std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status));
 }
 
+size_t free_bytes() {
+  size_t available = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&available, &total), "measure free memory");
+  return available;
+}
+
 Stream::Stream(int ordinal) {
   check(cudaSetDevice(ordinal), "open the GPU");
   cudaDeviceProp properties{};
@@ -20,9 +27,32 @@ Stream::Stream(int ordinal) {
   processors_ = properties.multiProcessorCount;
   shared_bytes_ = std::max(properties.sharedMemPerBlockOptin, properties.sharedMemPerBlock);
   check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "create a stream");
+  // Without priority, a collective would wait for every block of the kernel that it should overlap.
+  int lowest = 0;
+  int highest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "describe the GPU");
+  check(cudaStreamCreateWithPriority(&side_, cudaStreamNonBlocking, highest), "create a stream");
+  check(cudaEventCreateWithFlags(&link_, cudaEventDisableTiming), "create an event");
 }
 
-Stream::~Stream() { cudaStreamDestroy(handle_); }
+Stream::~Stream() {
+  cudaEventDestroy(link_);
+  cudaStreamDestroy(side_);
+  cudaStreamDestroy(handle_);
+}
+
+cudaStream_t Stream::fork() {
+  order(handle_, side_);
+  return side_;
+}
+
+void Stream::join() { order(side_, handle_); }
+
+// A wait takes the event as it was last recorded, so one event serves every time.
+void Stream::order(cudaStream_t earlier, cudaStream_t later) {
+  check(cudaEventRecord(link_, earlier), "record an event");
+  check(cudaStreamWaitEvent(later, link_, 0), "order two streams");
+}
 
 std::shared_ptr<void> Stream::allocate(size_t bytes, Memory memory) {
   void* start = nullptr;

@@ -16,6 +16,8 @@ namespace pando::cuda {
 // Throws unless `status` is success. `action` completes "cannot ...".
 void check(cudaError_t status, const char* action);
 
+size_t free_bytes();
+
 class Stream {
  public:
   explicit Stream(int ordinal);
@@ -33,6 +35,11 @@ class Stream {
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
   void zero(void* start, size_t bytes);
 
+  // A second stream, for collectives that overlap this one's kernels. What is queued on it after
+  // `fork` follows this stream's work so far; after `join`, this stream follows all of it.
+  cudaStream_t fork();
+  void join();
+
   // Polls instead of blocking, so that the watcher can end a wait for a collective that failed.
   void wait();
   void watch(std::function<void()> watcher) { watcher_ = std::move(watcher); }
@@ -41,7 +48,11 @@ class Stream {
   [[nodiscard]] int64_t waits() const { return waits_; }
 
  private:
+  void order(cudaStream_t earlier, cudaStream_t later);
+
   cudaStream_t handle_ = nullptr;
+  cudaStream_t side_ = nullptr;
+  cudaEvent_t link_ = nullptr;
   int processors_ = 0;
   size_t shared_bytes_ = 0;
   size_t held_bytes_ = 0;
@@ -69,6 +80,7 @@ class Growing {
     return data();
   }
 
+  [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] T* data() const { return static_cast<T*>(array_.get()); }
 
  private:

@@ -20,7 +20,7 @@ class GpuTreeBuilder final : public TreeBuilder {
         ranges_(pages.size()) {
     lists_.reserve(2 * rows_);
     high_.reserve(rows_);
-    batch_.reserve(int64_t{room.batch} * room.bins);
+    words_.reserve(int64_t{2} * room.batch * room.bins);
     slots_.reserve(int64_t{room.slots} * room.bins);
   }
 
@@ -44,15 +44,18 @@ class GpuTreeBuilder final : public TreeBuilder {
     return totals_.fetch().front();
   }
 
-  void use_columns(std::span<const HistogramColumn> columns) override {
-    histograms_ = {columns_.send(columns), static_cast<int32_t>(columns.size()),
-                   columns.back().first_bin + columns.back().bins, batch_.data(), slots_.data()};
-    const int32_t shift = pages_.empty() ? 0 : pages_.front().group_shift;
+  void use_columns(std::span<const HistogramColumn> columns, Shares shares) override {
+    const auto count = static_cast<int32_t>(columns.size());
+    histograms_ = {columns_.send(columns), count, {words_.data(), shares, 0, {}}, slots_.data()};
+    if (pages_.empty()) return;
+    const bool compacted = compact_columns(count);
+    const int32_t shift = pages_.front().group_shift;
     std::vector<GroupColumns> groups;
-    for (int32_t index = 0; index < histograms_.column_count; ++index) {
-      const int32_t group = columns[index].feature >> shift;
+    for (int32_t index = 0; index < count; ++index) {
+      const int32_t feature = compacted ? index : columns[index].feature;
+      const int32_t group = feature >> shift;
       if (groups.empty() || groups.back().group != group) groups.push_back({group, index, 0});
-      groups.back().features |= 1U << (columns[index].feature - (group << shift));
+      groups.back().features |= 1U << (feature - (group << shift));
     }
     device_groups_ = groups_.send(groups);
     group_count_ = static_cast<int32_t>(groups.size());
@@ -86,34 +89,45 @@ class GpuTreeBuilder final : public TreeBuilder {
     sides_.post();
   }
 
-  std::span<GradientSum> build_histograms(std::span<const int32_t> nodes) override {
-    const std::span<GradientSum> batch(batch_.data(), nodes.size() * histograms_.bins);
-    stream_.zero(batch.data(), batch.size_bytes());
+  void build_histograms(std::span<const int32_t> nodes, BatchFormat format,
+                        const ChunkHandler& built) override {
+    HistogramBatch& batch = histograms_.batch;
+    batch.nodes = static_cast<int32_t>(nodes.size());
+    batch.format = format;
+    stream_.zero(batch.words, (batch.chunk_start(batch.nodes) - batch.words) * sizeof(uint64_t));
+    // All chunks are planned first, so that their jobs go in one copy.
     const std::vector<Origin> origins = origins_of(nodes);
     std::vector<HistogramJob> jobs;
     std::vector<int32_t> blocks;
-    for (size_t index = 0; index < pages_.size(); ++index) {
-      blocks.push_back(plan_histograms(index * splits_.size(), origins, jobs));
+    for (int32_t first = 0; first < batch.nodes; first += format.chunk_nodes) {
+      const auto chunk = std::span(origins).subspan(first, batch.chunk_end(first) - first);
+      for (size_t page = 0; page < pages_.size(); ++page) {
+        blocks.push_back(plan_histograms(page * splits_.size(), chunk, first, jobs));
+      }
     }
-    const HistogramJob* device_jobs = histogram_jobs_.send(jobs);
-    for (size_t index = 0; index < pages_.size(); ++index) {
-      const Page& page = pages_[index];
-      cuda::build_histograms(stream_,
-                             {page, lists_of(page), device_jobs + index * nodes.size(),
-                              static_cast<int32_t>(nodes.size()), blocks[index], device_groups_,
-                              group_count_, histograms_},
-                             gradients_);
+    const HistogramJob* next_jobs = histogram_jobs_.send(jobs);
+    auto next_blocks = blocks.begin();
+    for (int32_t first = 0; first < batch.nodes; first += format.chunk_nodes) {
+      const int32_t end = batch.chunk_end(first);
+      for (const Page& page : summed_) {
+        cuda::build_histograms(stream_,
+                               {page, lists_of(page), next_jobs, end - first, *next_blocks++,
+                                device_groups_, group_count_, histograms_},
+                               gradients_);
+        next_jobs += end - first;
+      }
+      built({batch.chunk_start(first), batch.chunk_start(end)});
     }
-    return batch;
   }
 
   std::vector<SplitCandidate> find_splits(std::span<const SearchJob> jobs,
                                           std::span<const uint8_t> allowed,
                                           const SplitRule& rule) override {
-    cuda::find_splits(stream_, {search_jobs_.send(jobs), static_cast<int32_t>(jobs.size()),
-                                allowed_.send(allowed), rule, histograms_,
-                                by_column_.reserve(jobs.size() * histograms_.column_count),
-                                best_.open(jobs.size())});
+    cuda::find_splits(
+        stream_,
+        {search_jobs_.send(jobs), static_cast<int32_t>(jobs.size()), allowed_.send(allowed), rule,
+         histograms_, by_column_.reserve(jobs.size() * histograms_.batch.shares.own_columns),
+         best_.open(jobs.size())});
     const std::span<const SplitCandidate> best = best_.fetch();
     return {best.begin(), best.end()};
   }
@@ -125,6 +139,20 @@ class GpuTreeBuilder final : public TreeBuilder {
  private:
   [[nodiscard]] uint32_t* lists_of(const Page& page) const {
     return lists_.data() + 2 * page.first_row;
+  }
+
+  // Chooses the pages that histograms read. The copy is made only from memory that is spare.
+  bool compact_columns(int32_t count) {
+    summed_ = pages_;
+    if (!worth_compacting(count, pages_.front().features)) return false;
+    const size_t bytes = rows_ * Page{.features = count}.padded_features();
+    if (bytes > compact_.capacity() && 2 * bytes > free_bytes()) return false;
+    uint8_t* matrix = compact_.reserve(bytes);
+    for (size_t index = 0; index < pages_.size(); ++index) {
+      summed_[index] = pages_[index].narrowed(count, matrix);
+      compact(stream_, pages_[index], histograms_.columns, summed_[index]);
+    }
+    return true;
   }
 
   // Learns the ranges of the last partition's children.
@@ -151,12 +179,12 @@ class GpuTreeBuilder final : public TreeBuilder {
   }
 
   // Appends the jobs of the page whose splits start at `first`, and returns their blocks.
-  int32_t plan_histograms(size_t first, std::span<const Origin> origins,
+  int32_t plan_histograms(size_t first, std::span<const Origin> origins, int32_t histogram,
                           std::vector<HistogramJob>& jobs) const {
     int64_t rows = 0;
     for (const Origin origin : origins) rows += divided_[first + origin.job].count;
     int32_t all_blocks = 0;
-    for (int32_t histogram = 0; const Origin origin : origins) {
+    for (const Origin origin : origins) {
       const RowRange parent = divided_[first + origin.job];
       const int32_t blocks = histogram_blocks(stream_, parent.count, rows, group_count_);
       jobs.push_back({parent, sides_.on_device() + first + origin.job, origin.right_side ? 1 : 0,
@@ -168,6 +196,7 @@ class GpuTreeBuilder final : public TreeBuilder {
 
   Stream& stream_;
   std::vector<Page> pages_;
+  std::vector<Page> summed_;  // The pages, or a compact copy of the tree's columns.
   int64_t rows_;
 
   std::vector<std::vector<RowRange>> ranges_;  // By page and node.
@@ -181,7 +210,8 @@ class GpuTreeBuilder final : public TreeBuilder {
   Growing<uint32_t> lists_{stream_};
   Growing<GradientPair> high_{stream_};
   Growing<GradientPair> low_{stream_};
-  Growing<GradientSum> batch_{stream_};
+  Growing<uint64_t> words_{stream_};
+  Growing<uint8_t> compact_{stream_};
   Growing<GradientSum> slots_{stream_};
   Growing<SplitCandidate> by_column_{stream_};
 

@@ -7,12 +7,11 @@
 #include <cstdlib>
 #include <set>
 
+#include "app/nccl_summer.hpp"
 #include "comm/placement.hpp"
 #include "core/text.hpp"
-#include "core/watchdog.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
-#include "pando/buffer.hpp"
 
 namespace pando {
 namespace {
@@ -70,24 +69,9 @@ const cuda::Gpu& claim_gpu(const NodeView& node, const cuda::Survey& survey) {
                           fmt::join(node.uuids[node.rank], ", ")));
 }
 
-// Collective. A trial sum finds a bad fabric now, and not after the data is loaded.
-void connect(const Communicator& ranks, cuda::GpuBackend& backend, NcclGroup& gpus) {
-  const Watchdog watchdog(std::chrono::minutes(5),
-                          fmt::format("rank {} on {}: NCCL did not connect the GPUs in 5 minutes; "
-                                      "see NCCL in docs/troubleshooting.md",
-                                      ranks.rank(), host_name()));
-  gpus.connect(ranks, backend.stream());
-  backend.watch([&gpus] { gpus.check_health(); });
-  const Buffer<int64_t> ones(backend, std::vector<int64_t>(size_t{1} << 12, 1));
-  gpus.sum({ones.data(), ones.size()});
-  if (ones.download(backend, ones.size()) != std::vector<int64_t>(ones.size(), ranks.size())) {
-    fail("NCCL gave a wrong trial sum; see NCCL in docs/troubleshooting.md");
-  }
-}
-
 // Collective. Returns the GPU's description, or throws on all ranks.
-std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda::Survey& survey,
-                     bool sums_histograms, Device& device) {
+std::string open_gpu(const Communicator& ranks, Log& log, const NodeView& node,
+                     const cuda::Survey& survey, bool sums_histograms, Device& device) {
   const cuda::Gpu* gpu = nullptr;
   ranks.together([&] { gpu = &claim_gpu(node, survey); });
   std::unique_ptr<cuda::GpuBackend> backend;
@@ -96,8 +80,12 @@ std::string open_gpu(const Communicator& ranks, const NodeView& node, const cuda
     backend = cuda::make_backend({.ordinal = gpu->ordinal});
     if (ranks.size() > 1 && sums_histograms) gpus = load_nccl();
   });
-  if (gpus) connect(ranks, *backend, *gpus);
-  device = {std::move(backend), std::move(gpus), "cuda", device.threads};
+  if (gpus) {
+    log.info("NCCL {} sums the histograms", gpus->version());
+    device.summer = make_nccl_summer(ranks, *backend, std::move(gpus));
+  }
+  device.backend = std::move(backend);
+  device.kind = "cuda";
   return fmt::format("GPU {}, {}, {}, sm_{}, {}", gpu->ordinal, gpu->name,
                      as_size(static_cast<double>(gpu->memory)), gpu->capability, gpu->uuid);
 }
@@ -150,13 +138,14 @@ Device choose_device(const Communicator& ranks, Log& log, const DeviceRequest& r
   const cuda::Survey survey = request.device == "cpu" ? cuda::Survey{} : cuda::survey();
   const NodeView node = view_node(ranks, survey);
   Device device;
+  device.summer = make_mpi_summer(ranks);
   device.threads = choose_threads(node, request.threads);
   omp_set_num_threads(device.threads);
 
   std::string description;
   try {
     if (request.device != "cpu")
-      description = open_gpu(ranks, node, survey, request.sums_histograms, device);
+      description = open_gpu(ranks, log, node, survey, request.sums_histograms, device);
   } catch (const SharedError& error) {
     if (request.device == "cuda") {
       throw SharedError(Status::no_resources,
@@ -168,7 +157,7 @@ Device choose_device(const Communicator& ranks, Log& log, const DeviceRequest& r
   }
   if (!device.backend) description = open_cpu(device);
   log_map(ranks, log, description);
-  if (device.gpus) log.info("NCCL {} sums the histograms", device.gpus->version());
+
   warn_of_waste(ranks, log, node, request);
   return device;
 }

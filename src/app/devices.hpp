@@ -17,7 +17,7 @@ struct DeviceRequest {
 
 struct Device {
   std::unique_ptr<Backend> backend;
-  std::unique_ptr<NcclGroup> gpus;
+  std::unique_ptr<Summer> summer;
   std::string_view kind;  // cpu or cuda.
   int threads = 1;
 };

@@ -103,12 +103,13 @@ Job::Job(const Invocation& call, Words outputs, bool sums_histograms)
     : call_(call),
       log_(log_level(call)),
       device_(start(call, log_, std::move(outputs), sums_histograms)),
-      context_{call.ranks, *device_.backend, log_, device_.gpus.get()} {}
+      context_{call.ranks, *device_.backend, log_, *device_.summer} {}
 
 std::unique_ptr<RowSource> Job::open(std::string_view option, bool with_labels) const {
   const Options& options = call_.options;
   DataLayout layout{
       options.text("features"), {}, options.text("weight"), options.given("weight"), {}};
+  layout.hints = options.texts("io-hint");
   if (with_labels) layout.labels = options.text("label");
   if (!std::isnan(options.number("missing")))
     layout.missing = static_cast<float>(options.number("missing"));

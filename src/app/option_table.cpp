@@ -178,6 +178,8 @@ std::vector<Option> run_options() {
      .limits = {-1, 1024}, .xgboost = "nthread", .catboost = "thread_count", .aliases = {"n_jobs"}},
     {.name = "block-size", .commands = working, .kind = Kind::size, .fallback = "4M",
      .help = "how much a rank reads or writes at a time", .limits = {1, 1 << 30}},
+    {.name = "io-hint", .commands = on::jobs, .kind = Kind::pairs, .fallback = "",
+     .help = "MPI-IO hints for reading the data, each written KEY=VALUE"},
     {.name = "histogram-memory", .commands = on::train, .kind = Kind::size, .fallback = "256M",
      .help = "each rank's room for histograms; deep trees on wide data are faster with more",
      .limits = {1, 1LL << 40}},

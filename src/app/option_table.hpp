@@ -22,7 +22,18 @@ constexpr CommandSet scoring = predict | evaluate;
 constexpr CommandSet jobs = train | scoring;
 }  // namespace on
 
-enum class Kind : uint8_t { flag, integer, number, size, name, file, files, choice, choices };
+enum class Kind : uint8_t {
+  flag,
+  integer,
+  number,
+  size,
+  name,
+  file,
+  files,
+  pairs,
+  choice,
+  choices
+};
 
 struct Limits {
   double low = -std::numeric_limits<double>::infinity();
@@ -51,7 +62,9 @@ struct Option {
   Words aliases = {};
   bool required = false;
 
-  [[nodiscard]] bool is_list() const { return kind == Kind::files || kind == Kind::choices; }
+  [[nodiscard]] bool is_list() const {
+    return kind == Kind::files || kind == Kind::pairs || kind == Kind::choices;
+  }
 
   // Its own name first.
   [[nodiscard]] Words spellings() const;

@@ -101,6 +101,8 @@ std::string describe(const Option& option, bool with_vast_limits) {
       return "a file";
     case Kind::files:
       return "one or more files";
+    case Kind::pairs:
+      return "one or more KEY=VALUE pairs";
     case Kind::choice:
     case Kind::choices:
       break;

@@ -68,6 +68,7 @@ struct Loaded {
   std::optional<Dataset> validation;
   std::optional<Holdout> holdout;
   int32_t outputs = 1;
+  std::vector<double> read_rates;  // Bytes a second, by rank; 0 for one with no rows.
 };
 
 // All shapes, labels and weights are checked before any feature is read.
@@ -106,7 +107,18 @@ Loaded load(const Job& job, const Options& options, LabelRule labels) {
   if (valid_loader) loaded.validation = valid_loader->finish(loaded.cuts);
   if (loaded.holdout)
     context.log.info("valid: {} held out", counted(loaded.training.held_out_rows, "row"));
+  for (const auto& rate : context.ranks.gather_all(std::vector{source->bytes_per_second()})) {
+    loaded.read_rates.push_back(rate.front());
+  }
   return loaded;
+}
+
+std::string describe_rates(const std::vector<double>& rates) {
+  if (rates.size() == 1) return fmt::format("read {}/s", as_size(rates.front()));
+  const auto slowest =
+      std::ranges::min_element(rates, {}, [](double rate) { return rate > 0 ? rate : INFINITY; });
+  return fmt::format("each rank read from {}/s (rank {}) to {}/s", as_size(*slowest),
+                     slowest - rates.begin(), as_size(std::ranges::max(rates)));
 }
 
 std::string metrics_at(const History& history, int32_t round) {
@@ -161,11 +173,20 @@ void write_split(const Context& context, const Options& options, const Holdout& 
 
 nlohmann::ordered_json summarise(const Fit& fit, const Loaded& loaded, int32_t saved_rounds) {
   const History& history = fit.history();
+  const double trees = static_cast<double>(history.rounds()) * loaded.outputs;
   nlohmann::ordered_json summary{
-      {"rounds", history.rounds()},    {"best_round", history.best_round},
-      {"saved_rounds", saved_rounds},  {"resumed_from_round", 0},
-      {"rows", loaded.training.rows},  {"features", loaded.cuts.features()},
-      {"wide_trees", fit.wide_trees()}};
+      {"rounds", history.rounds()},
+      {"best_round", history.best_round},
+      {"saved_rounds", saved_rounds},
+      {"resumed_from_round", 0},
+      {"rows", loaded.training.rows},
+      {"features", loaded.cuts.features()},
+      {"wide_trees", fit.wide_trees()},
+      {"read_bytes_per_second", loaded.read_rates},
+      {"per_tree",
+       {{"bytes_sent", fit.traffic().bytes / trees},
+        {"plain_allreduce_bytes", fit.traffic().plain_bytes / trees},
+        {"collectives", static_cast<double>(fit.traffic().collectives) / trees}}}};
   for (const char* set : {"train", "valid"})
     summary["history"][set] = nlohmann::ordered_json::object();
   for (const Curve& curve : history.curves) {
@@ -192,7 +213,8 @@ void run_train(const Invocation& call) {
   Stopwatch watch;
   const Loaded loaded = load(job, options, label_rule(objective, metrics));
   const double load_seconds = watch.lap();
-  context.log.info("loaded in {}", as_duration(load_seconds));
+  context.log.info("loaded in {}; {}", as_duration(load_seconds),
+                   describe_rates(loaded.read_rates));
 
   context.backend.enter(Phase::setup);
   Fit fit(context,
@@ -217,6 +239,9 @@ void run_train(const Invocation& call) {
     write_split(context, options, *loaded.holdout, loaded.training.rows);
 
   nlohmann::ordered_json summary = summarise(fit, loaded, saved_rounds);
+  if (call.ranks.size() > 1) {
+    context.log.info("each rank sent {} a tree", as_size(summary["per_tree"]["bytes_sent"]));
+  }
   summary["seconds"] = {{"load", load_seconds}, {"train", train_seconds}};
   job.finish(std::move(summary));
 }

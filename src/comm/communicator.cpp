@@ -7,11 +7,6 @@
 namespace pando {
 namespace {
 
-int as_count(size_t count) {
-  if (count > std::numeric_limits<int>::max()) fail("a message of {} bytes is too large", count);
-  return static_cast<int>(count);
-}
-
 template <class T, class Send>
 void in_pieces(std::span<T> values, Send send) {
   while (!values.empty()) {
@@ -76,6 +71,11 @@ std::string host_name() {
   return name.data();
 }
 
+int as_count(size_t count) {
+  if (count > std::numeric_limits<int>::max()) fail("a message of {} bytes is too large", count);
+  return static_cast<int>(count);
+}
+
 void check_mpi(int code, std::string_view action) {
   if (code == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> reason{};
@@ -137,6 +137,20 @@ void Communicator::maximum(std::span<uint32_t> values) const {
 
 void Communicator::maximum(std::span<double> values) const {
   reduce(*this, values, MPI_DOUBLE, MPI_MAX);
+}
+
+void Communicator::reduce_records(void* records, size_t count, size_t size,
+                                  MPI_User_function* combine) const {
+  if (size_ == 1) return;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Op operation = MPI_OP_NULL;
+  MPI_Type_contiguous(as_count(size), MPI_BYTE, &type);
+  MPI_Type_commit(&type);
+  MPI_Op_create(combine, /*commute=*/1, &operation);
+  const int code = MPI_Allreduce(MPI_IN_PLACE, records, as_count(count), type, operation, handle_);
+  MPI_Op_free(&operation);
+  MPI_Type_free(&type);
+  check_mpi(code, "combine the ranks' results");
 }
 
 int64_t Communicator::largest(int64_t value) const {

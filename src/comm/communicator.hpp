@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <cstring>
 #include <functional>
 #include <span>
 #include <string>
@@ -70,6 +71,23 @@ class Communicator {
   void maximum(std::span<uint32_t> values) const;
   void maximum(std::span<double> values) const;
 
+  // Keeps, in each place, the value that beats the other ranks'. `beats` is a total order.
+  template <auto beats, class T>
+  void keep_best(std::span<T> values) const {
+    // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
+    reduce_records(values.data(), values.size(), sizeof(T),
+                   [](void* from, void* into, int* count, MPI_Datatype*) {
+                     for (size_t offset = 0; offset < *count * sizeof(T); offset += sizeof(T)) {
+                       T theirs;  // MPI's buffers need not be aligned for T.
+                       T ours;
+                       std::memcpy(&theirs, static_cast<char*>(from) + offset, sizeof(T));
+                       std::memcpy(&ours, static_cast<char*>(into) + offset, sizeof(T));
+                       if (beats(theirs, ours))
+                         std::memcpy(static_cast<char*>(into) + offset, &theirs, sizeof(T));
+                     }
+                   });
+  }
+
   // For an int64, or a struct that holds nothing else.
   template <class T>
   [[nodiscard]] T summed(T value) const {
@@ -121,6 +139,7 @@ class Communicator {
     return parts;
   }
 
+  void reduce_records(void* records, size_t count, size_t size, MPI_User_function* combine) const;
   void broadcast_bytes(std::span<std::byte> bytes) const;
   [[nodiscard]] Parcels gather_bytes(std::span<const std::byte> own) const;
   [[nodiscard]] Parcels exchange_bytes(std::span<const std::byte> bytes,
@@ -134,6 +153,9 @@ class Communicator {
 
 // Throws unless `code` is success. `action` completes "cannot ...".
 void check_mpi(int code, std::string_view action);
+
+// Narrows a count to MPI's type, or throws.
+int as_count(size_t count);
 
 // MPI counts in `int`, so large messages go in pieces of at most so many bytes.
 constexpr size_t largest_message = size_t{1} << 30;

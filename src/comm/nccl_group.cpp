@@ -41,17 +41,23 @@ class LoadedNccl final : public NcclGroup {
     return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
   }
 
-  void connect(const Communicator& ranks, void* stream) override {
-    stream_ = static_cast<cudaStream_t>(stream);
+  void connect(const Communicator& ranks) override {
+    rank_ = ranks.rank();
+    size_ = ranks.size();
     std::vector<ncclUniqueId> id(1);
     ranks.on_first([&] { check(get_unique_id_(id.data()), "start"); });
     ranks.broadcast(id);
     check(init_rank_(&group_, ranks.size(), id.front(), ranks.rank()), "connect the GPUs");
   }
 
-  void sum(std::span<int64_t> values) override {
-    check(all_reduce_(values.data(), values.data(), values.size(), ncclInt64, ncclSum, group_,
-                      stream_),
+  void sum(std::span<uint64_t> words, Delivery delivery, void* stream) override {
+    auto* queue = static_cast<cudaStream_t>(stream);
+    const size_t part = words.size() / size_;
+    check(delivery == Delivery::everywhere
+              ? all_reduce_(words.data(), words.data(), words.size(), ncclUint64, ncclSum, group_,
+                            queue)
+              : reduce_scatter_(words.data(), &words[rank_ * part], part, ncclUint64, ncclSum,
+                                group_, queue),
           "sum histograms");
   }
 
@@ -82,12 +88,14 @@ class LoadedNccl final : public NcclGroup {
   PANDO_NCCL_FUNCTION(get_unique_id_, ncclGetUniqueId);
   PANDO_NCCL_FUNCTION(init_rank_, ncclCommInitRank);
   PANDO_NCCL_FUNCTION(all_reduce_, ncclAllReduce);
+  PANDO_NCCL_FUNCTION(reduce_scatter_, ncclReduceScatter);
   PANDO_NCCL_FUNCTION(get_async_error_, ncclCommGetAsyncError);
   PANDO_NCCL_FUNCTION(error_string_, ncclGetErrorString);
   PANDO_NCCL_FUNCTION(last_error_, ncclGetLastError);
   PANDO_NCCL_FUNCTION(destroy_, ncclCommDestroy);
   ncclComm_t group_ = nullptr;
-  cudaStream_t stream_ = nullptr;
+  int rank_ = 0;
+  int size_ = 1;
 };
 
 }  // namespace

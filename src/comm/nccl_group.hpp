@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "comm/communicator.hpp"
+#include "comm/summer.hpp"
 
 namespace pando {
 
@@ -16,11 +16,11 @@ class NcclGroup {
 
   [[nodiscard]] virtual std::string version() const = 0;
 
-  // Collective. Each rank has made its own GPU current, and `stream` is a cudaStream_t on it.
-  virtual void connect(const Communicator& ranks, void* stream) = 0;
+  // Collective. Each rank has made its own GPU current.
+  virtual void connect(const Communicator& ranks) = 0;
 
-  // Queues a sum in place.
-  virtual void sum(std::span<int64_t> values) = 0;
+  // Queues a sum in place on `stream`, a cudaStream_t.
+  virtual void sum(std::span<uint64_t> words, Delivery delivery, void* stream) = 0;
 
   // Throws if a collective has failed since it was queued.
   virtual void check_health() const = 0;

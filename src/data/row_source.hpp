@@ -51,6 +51,9 @@ class RowSource {
   virtual void read_labels(RowRange rows, float* labels) = 0;
   virtual void read_weights(RowRange rows, float* weights) = 0;
 
+  // Of float32 features, over all reads so far.
+  [[nodiscard]] virtual double bytes_per_second() const = 0;
+
   // For messages: the files, and one row's place in them.
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::string locate(int64_t global_row) const = 0;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "comm/io_hints.hpp"
 #include "core/text.hpp"
 #include "io/input_file.hpp"
 
@@ -123,13 +124,15 @@ void Array::read(RowRange rows, float* values) const {
   }
 }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
+InputFile::InputFile(std::string path, std::span<const std::string> hints)
+    : path_(std::move(path)) {
   require_readable(path_);
   if (!is_hdf5(path_)) {
     refuse("{} is not an HDF5 file; docs/data.md shows how to write one from Python or R", path_);
   }
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_fapl_mpio(access.id(), MPI_COMM_SELF, MPI_INFO_NULL), "use MPI-IO", Status::fault);
+  check(H5Pset_fapl_mpio(access.id(), MPI_COMM_SELF, IoHints(hints).handle()), "use MPI-IO",
+        Status::fault);
   file_ = Handle(check(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access.id()), "open " + path_));
 }
 

@@ -36,7 +36,8 @@ struct DatasetListing {
 
 class InputFile {
  public:
-  explicit InputFile(std::string path);
+  // `hints` go to MPI-IO, and are written KEY=VALUE.
+  explicit InputFile(std::string path, std::span<const std::string> hints = {});
 
   [[nodiscard]] bool has(const std::string& dataset) const;
 

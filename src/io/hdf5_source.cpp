@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "io/hdf5_input.hpp"
 
@@ -17,7 +18,7 @@ struct Table {
   bool has_weights = false;
 
   Table(const std::string& path, const DataLayout& layout)
-      : file(path), features(file.open(layout.features, "--features")) {
+      : file(path, layout.hints), features(file.open(layout.features, "--features")) {
     if (features.columns() == 0) refuse("{} in {} has no columns", layout.features, path);
     if (!layout.labels) return;
     const auto open_column = [&](const std::string& dataset, std::string_view option) {
@@ -82,7 +83,10 @@ class Hdf5Source final : public RowSource {
   [[nodiscard]] bool has_weights() const override { return shapes_.front().has_weights; }
 
   void read_features(RowRange rows, float* values) override {
+    const Stopwatch watch;
     read(&Table::features, rows, features(), values);
+    seconds_ += watch.seconds();
+    cells_ += rows.size() * features();
     if (!layout_.missing) return;
     std::replace(values, values + rows.size() * features(), *layout_.missing,
                  std::numeric_limits<float>::quiet_NaN());
@@ -92,6 +96,10 @@ class Hdf5Source final : public RowSource {
 
   void read_weights(RowRange rows, float* weights) override {
     read(&Table::weights, rows, 1, weights);
+  }
+
+  [[nodiscard]] double bytes_per_second() const override {
+    return cells_ > 0 ? sizeof(float) * static_cast<double>(cells_) / seconds_ : 0;
   }
 
   [[nodiscard]] std::string name() const override {
@@ -141,6 +149,8 @@ class Hdf5Source final : public RowSource {
   std::vector<FileShape> shapes_;
   std::optional<Table> table_;
   size_t open_file_ = 0;
+  int64_t cells_ = 0;
+  double seconds_ = 0;
 };
 
 }  // namespace

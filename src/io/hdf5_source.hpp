@@ -15,7 +15,8 @@ struct DataLayout {
   std::optional<std::string> labels;  // Without it, neither labels nor weights are read.
   std::string weights;
   bool weights_required = false;
-  std::optional<float> missing;  // A value that means missing, besides NaN.
+  std::optional<float> missing;         // A value that means missing, besides NaN.
+  std::vector<std::string> hints = {};  // For MPI-IO, as KEY=VALUE.
 };
 
 // Collective. The first rank checks every file's shapes and types.

@@ -29,11 +29,9 @@ std::vector<int32_t> draw(std::vector<int32_t> items, double share, RandomKey ke
 
 ColumnSampler::ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeName tree)
     : parameters_(parameters), tree_(tree) {
-  int32_t first_bin = 0;
   for (const int32_t feature : draw(first_numbers(cuts.features()), parameters.colsample_bytree,
                                     tree.key(Purpose::tree_columns))) {
-    columns_.push_back({feature, first_bin, cuts.bins[feature]});
-    first_bin += cuts.bins[feature];
+    columns_.push_back({feature, 0, cuts.bins[feature]});
   }
 }
 

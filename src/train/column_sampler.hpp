@@ -12,8 +12,8 @@ class ColumnSampler {
  public:
   ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeName tree);
 
-  // The tree's columns, laid out as its histograms are.
-  [[nodiscard]] std::span<const HistogramColumn> columns() const { return columns_; }
+  // The tree's columns, for divide_columns to lay out.
+  [[nodiscard]] const std::vector<HistogramColumn>& columns() const { return columns_; }
 
   // Appends a flag for each of the tree's columns, or nothing if every node may use them all.
   // `path` identifies the node by the turns that lead to it.

@@ -11,7 +11,7 @@ Fit::Fit(const Context& context, const FitData& data, const Parameters& paramete
       parameters_(parameters),
       metrics_(std::move(metrics)),
       room_(plan_histograms(data.cuts, parameters.tree.max_depth, data.training.rows,
-                            parameters.histogram_bytes)) {
+                            parameters.histogram_bytes, context.ranks.size())) {
   Backend& backend = context.backend;
   const int64_t rows = data.training.shard.size();
   const int64_t validation_rows = data.validation != nullptr ? data.validation->shard.size() : 0;
@@ -73,8 +73,8 @@ void Fit::add_tree(TreeName name) {
         "almost nothing; cap the extreme ones");
   }
 
-  GrownTree grown =
-      grow_tree({context_, *builder_, data_.cuts, parameters_.tree, room_}, name, gradients);
+  GrownTree grown = grow_tree({context_, *builder_, data_.cuts, parameters_.tree, room_, traffic_},
+                              name, gradients);
 
   backend.enter(Phase::margins);
   builder_->finish_tree(grown.binned, margins_.data() + name.output * rows_.margins.rows);

@@ -25,6 +25,7 @@ class Fit {
   void step();
 
   [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
   [[nodiscard]] int64_t wide_trees() const { return wide_trees_; }
 
   // The model of the first `rounds` rounds. The fit cannot go on afterwards.
@@ -57,6 +58,7 @@ class Fit {
   std::vector<Watched> watched_;
   History history_;
   std::vector<Tree> trees_;
+  Traffic traffic_;
   int64_t wide_trees_ = 0;
   bool warned_of_range_ = false;
 };

@@ -33,26 +33,32 @@ struct Fork {
 struct Batch {
   std::vector<NodeSplit> splits;
   std::vector<int32_t> built;  // The nodes whose histograms are summed from their rows.
+  int64_t heaviest = 0;        // Their largest h.
   std::vector<Bud> buds;
   std::vector<SearchJob> jobs;  // One for each bud.
 };
 
 class Grower {
  public:
-  Grower(const GrowingSite& site, TreeName name, GradientScale scale)
+  Grower(const GrowingSite& site, TreeName name, const RoundedTree& gradients)
       : site_(site),
+        ranks_(site.context.ranks),
+        totals_(gradients.totals),
         parameters_(site.parameters),
-        rule_{parameters_.lambda,         parameters_.alpha, parameters_.min_child_weight,
-              parameters_.max_delta_step, 1.0 / scale.g,     1.0 / scale.h},
+        rule_{parameters_.lambda,         parameters_.alpha,       parameters_.min_child_weight,
+              parameters_.max_delta_step, 1.0 / gradients.scale.g, 1.0 / gradients.scale.h},
         sampler_(site.cuts, site.parameters, name),
-        slots_(site.room.slots) {
+        columns_(sampler_.columns()),
+        shares_(divide_columns(columns_, ranks_.rank(), ranks_.size())),
+        slots_(site.room, shares_) {
     grown_.tree.output = name.output;
   }
 
-  GrownTree grow(GradientSum total) {
-    site_.builder.use_columns(sampler_.columns());
+  GrownTree grow() {
+    site_.context.backend.enter(Phase::histograms);
+    site_.builder.use_columns(columns_, shares_);
     Batch root;
-    add_built(root, add_leaf(0, {}, total));
+    add_built(root, add_leaf(0, {}, {totals_.g, totals_.h}));
     search(root);
     while (!forks_.empty()) {
       const Batch batch = next_batch();
@@ -64,17 +70,35 @@ class Grower {
   }
 
  private:
-  void search(const Batch& batch) {
-    Backend& backend = site_.context.backend;
-    backend.enter(Phase::histograms);
-    const std::span<GradientSum> histograms = site_.builder.build_histograms(batch.built);
-    backend.enter(Phase::allreduce);
-    site_.context.sum(histograms);
+  // Each chunk of histograms travels while the next is built.
+  void sum_histograms(const Batch& batch) {
+    const Context& context = site_.context;
+    const auto nodes = static_cast<int32_t>(batch.built.size());
+    const Delivery delivery = shares_.count > 1 ? Delivery::scattered : Delivery::everywhere;
+    context.backend.enter(Phase::histograms);
+    site_.builder.build_histograms(
+        batch.built, choose_format(shares_, nodes, batch.heaviest, totals_, ranks_.size()),
+        [&](std::span<uint64_t> chunk) {
+          context.summer.start(chunk, delivery);
+          site_.traffic.add(chunk.size_bytes(), delivery, ranks_.size());
+        });
+    context.backend.enter(Phase::allreduce);
+    context.summer.finish();
+    site_.traffic.plain_bytes +=
+        Traffic::sent(nodes * all_bins_ * sizeof(GradientSum), Delivery::everywhere, ranks_.size());
+  }
 
-    backend.enter(Phase::split_search);
+  void search(const Batch& batch) {
+    sum_histograms(batch);
+    site_.context.backend.enter(Phase::split_search);
     std::vector<uint8_t> allowed;
     for (const Bud& bud : batch.buds) sampler_.append_mask(bud.depth, bud.path, allowed);
-    const std::vector<SplitCandidate> best = site_.builder.find_splits(batch.jobs, allowed, rule_);
+    std::vector<SplitCandidate> best = site_.builder.find_splits(batch.jobs, allowed, rule_);
+    if (shares_.count > 1) {
+      site_.context.backend.enter(Phase::allreduce);
+      ranks_.keep_best<beats>(std::span(best));
+      site_.traffic.add(std::span(best).size_bytes(), Delivery::everywhere, ranks_.size());
+    }
     for (size_t i = 0; i < best.size(); ++i) {
       const SearchJob& job = batch.jobs[i];
       if (job.parent_slot != job.keep_slot) slots_.give_back(job.parent_slot);
@@ -110,6 +134,7 @@ class Grower {
     batch.jobs.push_back({bud.sum, static_cast<int32_t>(batch.built.size()), no_slot,
                           may_fork(bud) ? slots_.take() : no_slot});
     batch.built.push_back(bud.node);
+    batch.heaviest = std::max(batch.heaviest, bud.sum.h);
   }
 
   // Whether the node's children would be searched in their turn.
@@ -150,10 +175,15 @@ class Grower {
   }
 
   const GrowingSite& site_;
+  const Communicator& ranks_;
+  GradientTotals totals_;
   const TreeParameters& parameters_;
   SplitRule rule_;
   ColumnSampler sampler_;
+  std::vector<HistogramColumn> columns_;
+  Shares shares_;
   SlotPool slots_;
+  size_t all_bins_ = std::reduce(site_.cuts.bins.begin(), site_.cuts.bins.end());
   std::deque<Fork> forks_;
   GrownTree grown_;
 };
@@ -161,7 +191,7 @@ class Grower {
 }  // namespace
 
 GrownTree grow_tree(const GrowingSite& site, TreeName name, const RoundedTree& gradients) {
-  return Grower(site, name, gradients.scale).grow({gradients.totals.g, gradients.totals.h});
+  return Grower(site, name, gradients).grow();
 }
 
 }  // namespace pando

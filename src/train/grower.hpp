@@ -4,6 +4,7 @@
 #include "model/model.hpp"
 #include "train/gradients.hpp"
 #include "train/parameters.hpp"
+#include "train/wire.hpp"
 
 namespace pando {
 
@@ -21,6 +22,7 @@ struct GrowingSite {
   const Cuts& cuts;
   const TreeParameters& parameters;
   HistogramRoom room;
+  Traffic& traffic;
 };
 
 // Collective. Grows a tree, depth by depth, from the gradients that the builder last rounded.

@@ -7,7 +7,7 @@ set_source_files_properties(${pando_cuda_sources} planted_faults.cu PROPERTIES L
 function(emulated_backend suffix)
   set(target pando_emulated${suffix})
   add_library(${target}_grid OBJECT grid.cpp)
-  add_library(${target} STATIC device.cpp memory.cpp stream.cpp ${pando_cuda_sources}
+  add_library(${target} STATIC counts.cpp device.cpp memory.cpp stream.cpp ${pando_cuda_sources}
     $<TARGET_OBJECTS:${target}_grid>)
   foreach(part ${target} ${target}_grid)
     target_include_directories(${part} BEFORE PUBLIC include ..)

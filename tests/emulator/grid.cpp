@@ -69,7 +69,7 @@ struct ThreadList {
 
 class Scheduler {
  public:
-  void run(const std::function<void()>& body, size_t shared_bytes) {
+  void run(const std::function<void()>& body, size_t shared_bytes, Counts& counts) {
     body_ = &body;
     host_.tsan = name_for_tsan(true);
     for (Crew& crew : crews_) {
@@ -85,6 +85,7 @@ class Scheduler {
                   static_cast<unsigned>(block / gridDim.x % gridDim.y),
                   static_cast<unsigned>(block / gridDim.x / gridDim.y)};
       run_block(crews_[turn++ % crew_count]);
+      if (is_counting) count_atomics_of_block(counts);
     }
     for (Crew& crew : crews_) {
       for (Ordering& finished : crew.finished) finished.acquire();
@@ -228,10 +229,11 @@ Scheduler* const scheduler = new Scheduler;
 
 }  // namespace
 
-void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const std::function<void()>& body) {
+void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const std::function<void()>& body,
+              Counts& counts) {
   gridDim = blocks;
   blockDim = threads;
-  scheduler->run(body, shared_bytes);
+  scheduler->run(body, shared_bytes, counts);
 }
 
 void* shared_memory() { return scheduler->shared_memory(); }

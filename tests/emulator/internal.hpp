@@ -37,7 +37,21 @@ void open_device(bool open);
 void queue(cudaStream_t stream, std::function<bool()> operation);
 void finish_all_streams();
 
+// counts.cpp
+struct Counts {
+  int64_t launches = 0;
+  int64_t waits = 0;
+  int64_t allocations = 0;
+  size_t bytes_copied = 0;
+  int64_t shared_atomics = 0;
+  int64_t bank_conflicts = 0;
+};
+
+Counts& counts();  // Those of the open NVTX range.
+void count_atomics_of_block(Counts& counts);
+
 // grid.cpp
-void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const std::function<void()>& body);
+void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const std::function<void()>& body,
+              Counts& counts);
 
 }  // namespace emulator

@@ -60,6 +60,7 @@ cudaError_t allocate(void** start, size_t bytes, bool pinned) {
   *start = nullptr;
   if (!pinned && bytes > device_bytes() - used_bytes) return cudaErrorMemoryAllocation;
   if (bytes == 0) return cudaSuccess;
+  ++counts().allocations;
   const Region region = map_region(bytes);
   if (!pinned) protect(region, false);
   used_bytes += pinned ? 0 : bytes;
@@ -152,6 +153,11 @@ cudaError_t cudaMalloc(void** start, size_t bytes) {
 cudaError_t cudaMallocHost(void** start, size_t bytes) {
   return emulator::allocate(start, bytes, true);
 }
+cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
+  *total = emulator::device_bytes();
+  *available = *total - emulator::used_bytes;
+  return cudaSuccess;
+}
 cudaError_t cudaFree(void* start) { return emulator::release(start, false); }
 cudaError_t cudaFreeHost(void* start) { return emulator::release(start, true); }
 
@@ -167,6 +173,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
       emulator::on_device(from, bytes) != (kind == cudaMemcpyDeviceToHost)) {
     return cudaErrorInvalidValue;
   }
+  emulator::counts().bytes_copied += bytes;
   // CUDA copies a pageable source before it returns, but reads a pinned one later.
   const auto* first = static_cast<const char*>(from);
   std::vector<char> staged(first, first + (emulator::find(from) == nullptr ? bytes : 0));

@@ -14,6 +14,7 @@
 struct ncclComm {
   MPI_Comm ranks = MPI_COMM_NULL;
   int rank = 0;
+  int size = 0;
   int64_t sums = 0;
   ncclResult_t state = ncclSuccess;
 };
@@ -22,25 +23,49 @@ namespace {
 
 constexpr std::string_view unique_id = "made by ncclGetUniqueId";
 
+// A sum of `count` words, of which this rank gets `kept`, starting at `first_kept`.
 struct Sum {
-  std::vector<int64_t> values;
+  const uint64_t* from;
+  size_t count;
+  uint64_t* to;
+  size_t first_kept;
+  size_t kept;
+  std::vector<uint64_t> words{};
   MPI_Request request = MPI_REQUEST_NULL;
+
+  // Starts it, or sees whether it is done.
+  bool advance(MPI_Comm ranks) {
+    if (request == MPI_REQUEST_NULL) {
+      words.assign(from, from + count);
+      MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(count), MPI_UINT64_T, MPI_SUM,
+                     ranks, &request);
+    }
+    // Each return closes device memory, which is slow, so it keeps trying for a while.
+    int done = 0;
+    for (int tries = 0; done == 0 && tries < 1000; ++tries)
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (done != 0) std::copy_n(&words[first_kept], kept, to);
+    return done != 0;
+  }
 };
 
-// Starts the sum, or sees whether it is done.
-bool advance(Sum& sum, const void* from, void* to, size_t count, MPI_Comm ranks) {
-  if (sum.request == MPI_REQUEST_NULL) {
-    const auto* first = static_cast<const int64_t*>(from);
-    sum.values.assign(first, first + count);
-    MPI_Iallreduce(MPI_IN_PLACE, sum.values.data(), static_cast<int>(count), MPI_INT64_T, MPI_SUM,
-                   ranks, &sum.request);
+ncclResult_t queue_sum(const Sum& sum, ncclComm_t group, cudaStream_t stream) {
+  if (!emulator::on_device(sum.from, sum.count * sizeof(uint64_t)) ||
+      !emulator::on_device(sum.to, sum.kept * sizeof(uint64_t))) {
+    return ncclInvalidArgument;
   }
-  // Each return closes device memory, which is slow, so it keeps trying for a while.
-  int done = 0;
-  for (int tries = 0; done == 0 && tries < 1000; ++tries)
-    MPI_Test(&sum.request, &done, MPI_STATUS_IGNORE);
-  if (done != 0) std::ranges::copy(sum.values, static_cast<int64_t*>(to));
-  return done != 0;
+  const bool overlaps = sum.to >= sum.from && sum.to < sum.from + sum.count;
+  if (overlaps && sum.to != sum.from + sum.first_kept) emulator::die("a sum in place is misplaced");
+  // The chosen sum breaks on rank 1, and so never ends on any.
+  const bool breaks = ++group->sums == emulator::setting("BROKEN_SUM", 0) && group->rank == 1;
+  std::array sizes{static_cast<int64_t>(sum.kept), -static_cast<int64_t>(sum.kept)};
+  MPI_Allreduce(MPI_IN_PLACE, sizes.data(), 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  if (sizes[0] != -sizes[1]) emulator::die("the ranks disagree on the size of a sum");
+  emulator::queue(stream, [=, running = std::make_shared<Sum>(sum)] {
+    if (breaks) group->state = ncclRemoteError;
+    return !breaks && running->advance(group->ranks);
+  });
+  return ncclSuccess;
 }
 
 }  // namespace
@@ -67,6 +92,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t* group, int size, ncclUniqueId id, int 
   if (id.internal != unique_id) return ncclInvalidArgument;
   auto made = std::make_unique<ncclComm>();
   made->rank = rank;
+  made->size = size;
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &made->ranks);
   std::vector<int> gpus(size);
   const int own = emulator::current_gpu();
@@ -92,18 +118,15 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t group, ncclResult_t* state) {
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t /*type*/,
                            ncclRedOp_t /*operation*/, ncclComm_t group, cudaStream_t stream) {
-  const size_t bytes = count * sizeof(int64_t);
-  if (!emulator::on_device(from, bytes) || !emulator::on_device(to, bytes))
-    return ncclInvalidArgument;
-  // The chosen sum breaks on rank 1, and so never ends on any.
-  const bool breaks = ++group->sums == emulator::setting("BROKEN_SUM", 0) && group->rank == 1;
-  std::array counts{static_cast<int64_t>(count), -static_cast<int64_t>(count)};
-  MPI_Allreduce(MPI_IN_PLACE, counts.data(), 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
-  if (counts[0] != -counts[1]) emulator::die("the ranks disagree on the size of a sum");
-  emulator::queue(stream, [=, sum = std::make_shared<Sum>()] {
-    if (breaks) group->state = ncclRemoteError;
-    return !breaks && advance(*sum, from, to, count, group->ranks);
-  });
-  return ncclSuccess;
+  return queue_sum(
+      {static_cast<const uint64_t*>(from), count, static_cast<uint64_t*>(to), 0, count}, group,
+      stream);
+}
+
+ncclResult_t ncclReduceScatter(const void* from, void* to, size_t count, ncclDataType_t /*type*/,
+                               ncclRedOp_t /*operation*/, ncclComm_t group, cudaStream_t stream) {
+  return queue_sum({static_cast<const uint64_t*>(from), count * group->size,
+                    static_cast<uint64_t*>(to), count * group->rank, count},
+                   group, stream);
 }
 // NOLINTEND(readability-identifier-naming)

@@ -12,11 +12,15 @@ namespace emulator {
 
 struct Stream {
   std::deque<std::function<bool()>> operations;
+  int64_t queued = 0;
+  int64_t done = 0;
   bool was_asked = false;
 };
 
 struct Event {
   std::optional<std::chrono::steady_clock::time_point> time;
+  Stream* stream = nullptr;  // Where it was last recorded, and after how many operations.
+  int64_t place = 0;
 };
 
 namespace {
@@ -24,13 +28,20 @@ namespace {
 std::list<Stream> streams;
 std::list<Event> events;  // Never erased: a queued record may outlive its event, as in CUDA.
 
+// Runs the first `count` operations ever queued, and no more. Returns whether they are done.
+bool run_up_to(Stream& stream, int64_t count) {
+  for (; stream.done < count && stream.operations.front()(); ++stream.done)
+    stream.operations.pop_front();
+  return stream.done >= count;
+}
+
 // Returns whether all work is done.
 bool advance(Stream& stream) {
   if (stream.operations.empty()) return true;
   open_device(true);
-  while (!stream.operations.empty() && stream.operations.front()()) stream.operations.pop_front();
+  const bool done = run_up_to(stream, stream.queued);
   open_device(false);
-  return stream.operations.empty();
+  return done;
 }
 
 bool is_valid_shape(dim3 blocks, dim3 threads) {
@@ -45,6 +56,7 @@ void queue(cudaStream_t stream, std::function<bool()> operation) {
   static const bool eager = setting("EAGER", 0) != 0;
   if (stream == nullptr) die("the default stream was used");
   stream->operations.push_back(std::move(operation));
+  ++stream->queued;
   if (eager) advance(*stream);
 }
 
@@ -60,8 +72,9 @@ cudaError_t queue_kernel(const void* kernel, dim3 blocks, dim3 threads, size_t s
   if (!is_valid_shape(blocks, threads)) return cudaErrorInvalidConfiguration;
   if (shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
   if (threads.y != 1 || threads.z != 1) die("only blocks of one dimension are emulated");
-  queue(stream, [=, body = std::move(body)] {
-    run_grid(blocks, threads, shared_bytes, body);
+  ++counts().launches;
+  queue(stream, [=, body = std::move(body), &of_range = counts()] {
+    run_grid(blocks, threads, shared_bytes, body, of_range);
     return true;
   });
   return cudaSuccess;
@@ -75,6 +88,22 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  *lowest = *highest = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  emulator::queue(stream, [other = event->stream, place = event->place] {
+    return other == nullptr || emulator::run_up_to(*other, place);
+  });
+  return cudaSuccess;
+}
+
 // As in CUDA, work that is already queued still runs.
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
@@ -84,6 +113,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
   if (!std::exchange(stream->was_asked, true) || !emulator::advance(*stream))
     return cudaErrorNotReady;
   stream->was_asked = false;
+  ++emulator::counts().waits;
   return cudaSuccess;
 }
 
@@ -92,10 +122,14 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
   return cudaSuccess;
 }
 
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return cudaEventCreate(event);
+}
+
 cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) { return cudaSuccess; }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  event->time.reset();
+  *event = {{}, stream, stream->queued + 1};
   emulator::queue(stream, [event] {
     event->time = std::chrono::steady_clock::now();
     return true;

@@ -16,11 +16,28 @@ struct Case {
   SplitRule rule{};
 };
 
+// The reference's histograms have no gaps; the back end's are in shares.
+struct Layout {
+  std::vector<HistogramColumn> columns;
+  Shares shares;
+};
+
+// Three shares with room to spare, of which the rank has the middle one; or, of few columns, one.
+Layout lay_out(std::vector<HistogramColumn> columns) {
+  const auto count = static_cast<int32_t>(columns.size());
+  if (count < 20)
+    return {columns, {1, columns.back().first_bin + columns.back().bins, 0, 0, count}};
+  const int32_t each = divide_up(count, 3);
+  for (int32_t index = 0; index < count; ++index) columns[index].first_bin = index * bin_codes;
+  return {columns, {3, each * bin_codes, 1, each, each}};
+}
+
 struct Reference {
   const Table& table;
   std::vector<HistogramColumn> columns{};
   std::vector<GradientSum> gradients{};
   std::vector<int32_t> nodes{};
+  Layout layout{};
 
   [[nodiscard]] int32_t bins() const { return columns.back().first_bin + columns.back().bins; }
 
@@ -58,7 +75,8 @@ struct Reference {
     const GradientSum total = sum(node);
     const auto score_of = rule.max_delta_step > 0 ? split_score<true> : split_score<false>;
     SplitCandidate best;
-    for (size_t index = 0; index < columns.size(); ++index) {
+    for (int32_t own = 0; own < layout.shares.own_columns; ++own) {
+      const int32_t index = layout.shares.first_own_column + own;
       if (!allowed.empty() && allowed[index] == 0) continue;
       const auto first = histogram.begin() + columns[index].first_bin;
       const GradientSum missing =
@@ -137,17 +155,33 @@ class Trees : public BackendTest {
     const GradientBounds found = builder.bound_gradients(task);
     EXPECT_EQ(std::pair(found.g, found.h), std::pair(bounds.g, bounds.h));
     const GradientTotals got = builder.round_gradients(task, scale);
-    EXPECT_EQ(std::tuple(got.g, got.h, got.g_size, got.rows, got.erased),
-              std::tuple(totals.g, totals.h, totals.g_size, totals.rows, totals.erased));
+    EXPECT_EQ(
+        std::tuple(got.g, got.h, got.g_size, got.excess, got.rows, got.erased),
+        std::tuple(totals.g, totals.h, totals.g_size, totals.excess, totals.rows, totals.erased));
     return scale;
   }
 
-  std::vector<GradientSum> built_histograms(TreeBuilder& builder,
-                                            const std::vector<int32_t>& nodes) {
-    const std::span<GradientSum> built = builder.build_histograms(nodes);
-    std::vector<GradientSum> copy(built.size());
-    backend().download(built.data(), std::as_writable_bytes(std::span(copy)));
-    return copy;
+  // Reads each chunk as [share][node][bin], and returns the nodes' bins without gaps.
+  std::vector<GradientSum> built_histograms(TreeBuilder& builder, const Layout& layout,
+                                            const std::vector<int32_t>& nodes, BatchFormat format) {
+    std::vector<GradientSum> sums;
+    const int64_t room = layout.shares.bins;
+    builder.build_histograms(nodes, format, [&](std::span<uint64_t> chunk) {
+      std::vector<uint64_t> words(chunk.size());
+      backend().download(chunk.data(), std::as_writable_bytes(std::span(words)));
+      const int64_t count =
+          std::ssize(words) / (layout.shares.count * room * (format.packed ? 1 : 2));
+      for (int64_t node = 0; node < count; ++node) {
+        for (const HistogramColumn column : layout.columns) {
+          const int64_t first =
+              (column.first_bin / room * count + node) * room + column.first_bin % room;
+          for (int64_t bin = first; bin < first + column.bins; ++bin) {
+            sums.push_back((format.packed ? bin_sum<true> : bin_sum<false>)(words.data(), bin));
+          }
+        }
+      }
+    });
+    return sums;
   }
 
   // Searches one level, in which a node's slot is its number. Returns the splits found.
@@ -171,7 +205,9 @@ class Trees : public BackendTest {
     }
     std::vector<GradientSum> expected;
     for (const int32_t node : built) reference.append_histogram(node, expected);
-    EXPECT_TRUE(built_histograms(builder, built) == expected);
+    // Both widths, and both whole and chunked batches, occur among the cases.
+    const BatchFormat format{test.masked ? 1 : 2, !test.wide && parents.size() % 2 == 0};
+    EXPECT_TRUE(built_histograms(builder, reference.layout, built, format) == expected);
 
     const size_t width = test.masked ? reference.columns.size() : 0;
     std::vector<uint8_t> allowed(jobs.size() * width);
@@ -202,12 +238,14 @@ class Trees : public BackendTest {
       reference.columns.push_back({feature, first, table.bin_counts[feature]});
       first += table.bin_counts[feature];
     }
-    const auto builder =
-        backend().tree_builder(matrix.pages(), {reference.bins(), 1 << depth, 1 << depth});
+    reference.layout = lay_out(reference.columns);
+    const Shares shares = reference.layout.shares;
+    const auto builder = backend().tree_builder(
+        matrix.pages(), {shares.count * shares.bins, 1 << depth, 1 << depth});
     const GradientScale scale = start_tree(test, *builder, reference);
     test.rule.g_unit = 1.0 / scale.g;
     test.rule.h_unit = 1.0 / scale.h;
-    builder->use_columns(reference.columns);
+    builder->use_columns(reference.layout.columns, shares);
 
     std::vector<BinNode> tree{{{}, 0, 0.5F}};
     std::vector<NodeSplit> splits;
@@ -237,7 +275,8 @@ TEST_P(Trees, SeveralGroupsWith30Bits) { grow_and_compare({900, 39, Loss::softma
 TEST_P(Trees, SampledRowsAndColumns) {
   grow_and_compare({1500, 42, Loss::logistic, false, 3, true});
 }
-TEST_P(Trees, SkippedGroups) { grow_and_compare({400, 101, Loss::squared_error, true, 70}); }
+TEST_P(Trees, CompactedColumns) { grow_and_compare({700, 137, Loss::logistic, false, 4}); }
+TEST_P(Trees, TwoColumnsOfMany) { grow_and_compare({400, 101, Loss::squared_error, true, 70}); }
 
 TEST_P(Trees, Penalties) {
   grow_and_compare({2500,
@@ -259,11 +298,12 @@ TEST_P(Trees, NoOverflowInOneBin) {
   const Buffer<float> ones(backend(), std::vector<float>(rows, 1));
   const Buffer<float> twos(backend(), std::vector<float>(rows, 2));
   const auto builder = backend().tree_builder(matrix.pages(), {most_value_bins, 1, 0});
-  builder->use_columns(std::vector<HistogramColumn>{{0, 0, most_value_bins}});
+  const Layout layout = lay_out({{0, 0, most_value_bins}});
+  builder->use_columns(layout.columns, layout.shares);
   GradientTask task;
   task.rows = {{ones.data(), rows}, twos.data(), {}};
   builder->round_gradients(task, {largest_half, largest_half, false});
-  const GradientSum sum = built_histograms(*builder, {0}).front();
+  const GradientSum sum = built_histograms(*builder, layout, {0}, {1, false}).front();
   EXPECT_EQ(sum.g, -rows * largest_half);
   EXPECT_EQ(sum.h, rows * largest_half);
 }

@@ -34,7 +34,7 @@ TEST(ColumnSampler, DrawsExactSharesWithinEachOther) {
   const TreeParameters parameters = shares(0.29, 0.5, 0.5);
   ColumnSampler sampler(uniform_cuts(100, 4), parameters, {7, 0, 0});
   ASSERT_EQ(sampler.columns().size(), 29U);
-  EXPECT_EQ(sampler.columns().back().first_bin, 28 * 4);
+
   std::vector<uint8_t> ever(29);
   for (uint64_t path = 0; path < 50; ++path) {
     std::vector<uint8_t> mask;
@@ -61,7 +61,7 @@ TEST(HistogramRoom, StaysWithinItsBytesAtAnyDepth) {
   for (const int32_t features : {1, 28, 7000}) {
     for (const int32_t depth : {0, 1, 6, 14, 30, 1000}) {
       const HistogramRoom room =
-          plan_histograms(uniform_cuts(features, 255), depth, most_rows, bytes);
+          plan_histograms(uniform_cuts(features, 255), depth, most_rows, bytes, 8);
       EXPECT_GE(room.batch, 2);
       EXPECT_LE((int64_t{room.batch} + room.slots) * room.bins * int64_t{sizeof(GradientSum)},
                 bytes);

@@ -58,6 +58,12 @@ struct Page {
     return group_start(group) + int64_t{page_row} * row_bytes(group) +
            (feature - (group << group_shift));
   }
+  // The same rows with `count` features, as a page of a matrix that starts at `matrix`.
+  [[nodiscard]] Page narrowed(int32_t count, uint8_t* matrix) const {
+    Page page{nullptr, nullptr, first_row, rows, count, group_shift};
+    page.groups = matrix + first_row * page.padded_features();
+    return page;
+  }
   [[nodiscard]] PANDO_HD uint8_t* column(int32_t feature) const {
     return columns + int64_t{feature} * rows;
   }

@@ -90,13 +90,16 @@ struct GradientTotals {
   int64_t g = 0;
   int64_t h = 0;
   int64_t g_size = 0;  // The sum of |g|.
+  int64_t excess = 0;  // The sum of what |g| has over 2h.
   int64_t rows = 0;    // Rows of some weight.
   int64_t erased = 0;  // Rows whose g or h became zero.
 
   PANDO_HD void add(Gradient exact, RoundedGradient rounded) {
     g += rounded.g;
     h += rounded.h;
-    g_size += greater(rounded.g, -rounded.g);
+    const int32_t size = greater(rounded.g, -rounded.g);
+    g_size += size;
+    excess += greater(size - 2 * rounded.h, 0);
     rows += static_cast<int>(exact.h > 0);
     erased += (static_cast<int>(exact.g != 0) & static_cast<int>(rounded.g == 0)) |
               (static_cast<int>(exact.h != 0) & static_cast<int>(rounded.h == 0));
@@ -106,6 +109,7 @@ struct GradientTotals {
     g += other.g;
     h += other.h;
     g_size += other.g_size;
+    excess += other.excess;
     rows += other.rows;
     erased += other.erased;
   }

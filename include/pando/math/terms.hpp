@@ -28,6 +28,10 @@ struct TermTask {
 // -ln(1e-16): as in XGBoost, no probability counts as less than 1e-16.
 constexpr float largest_log_loss = 36.8413615F;
 
+PANDO_HD float class_log_loss(Softmax softmax, float margin_of_label) {
+  return lesser(softmax.peak - margin_of_label + math::log(softmax.total), largest_log_loss);
+}
+
 template <Term term>
 PANDO_HD float unweighted_term(const TermTask& task, int64_t row) {
   const Margins& margins = task.rows.margins;
@@ -51,18 +55,18 @@ PANDO_HD float unweighted_term(const TermTask& task, int64_t row) {
   } else if constexpr (term == Term::wrong_side) {
     return prediction_of(margins.link, margins.at(row)) > 0.5F ? 1.0F - label : label;
   } else if constexpr (term == Term::class_log_loss) {
-    const Softmax softmax = softmax_of(margins, row);
-    const float behind = softmax.peak - margins.at(row, static_cast<int32_t>(label));
-    return lesser(behind + math::log(softmax.total), largest_log_loss);
+    return class_log_loss(softmax_of(margins, row), margins.at(row, static_cast<int32_t>(label)));
   } else {
     return static_cast<float>(best_output(margins, row)) == label ? 0.0F : 1.0F;
   }
 }
 
+// A row of no weight adds nothing, even if its term is infinite.
+PANDO_HD float weighted(float term, float weight) { return weight > 0 ? term * weight : 0.0F; }
+
 template <Term term>
 PANDO_HD float weighted_term(const TermTask& task, int64_t row, float weight) {
-  const float value = unweighted_term<term>(task, row) * weight;
-  return weight > 0 ? value : 0.0F;
+  return weighted(unweighted_term<term>(task, row), weight);
 }
 
 // Calls `visit` with the term as a compile-time constant.

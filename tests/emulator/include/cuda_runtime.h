@@ -49,6 +49,7 @@ enum cudaError_t {
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 constexpr unsigned cudaStreamNonBlocking = 1;
+constexpr unsigned cudaEventDisableTiming = 2;
 
 struct cudaUUID_t {
   char bytes[16];
@@ -76,6 +77,7 @@ cudaError_t cudaSetDevice(int ordinal);
 
 cudaError_t cudaMalloc(void** start, size_t bytes);
 cudaError_t cudaMallocHost(void** start, size_t bytes);
+cudaError_t cudaMemGetInfo(size_t* available, size_t* total);
 cudaError_t cudaFree(void* start);
 cudaError_t cudaFreeHost(void* start);
 cudaError_t cudaMemsetAsync(void* start, int value, size_t bytes, cudaStream_t stream);
@@ -83,9 +85,13 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
                             cudaStream_t stream);
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
+cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamQuery(cudaStream_t stream);
 cudaError_t cudaEventCreate(cudaEvent_t* event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
@@ -93,6 +99,9 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 namespace emulator {
 
 enum class WarpOperation : uint8_t { shuffle, ballot };
+
+extern const bool is_counting;
+void note_atomic(const void* place);
 
 cudaError_t find_kernel();
 cudaError_t allow_shared_bytes(const void* kernel, int bytes);
@@ -133,6 +142,7 @@ T shuffle(unsigned lanes, T value, unsigned source) {
 // Threads take turns, so no locked instruction is needed; TSan needs only to see atomic accesses.
 template <class T, class Update>
 T update_atomically(T* place, Update update) {
+  if (is_counting) note_atomic(place);
   const T old = __atomic_load_n(place, __ATOMIC_RELAXED);
   __atomic_store_n(place, update(old), __ATOMIC_RELAXED);
   return old;

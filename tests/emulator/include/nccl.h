@@ -11,7 +11,7 @@ enum ncclResult_t {
   ncclRemoteError = 6,
   ncclInProgress = 7,
 };
-enum ncclDataType_t { ncclInt64 = 4 };
+enum ncclDataType_t { ncclUint64 = 5 };
 enum ncclRedOp_t { ncclSum = 0 };
 
 struct ncclUniqueId {
@@ -28,6 +28,8 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id);
 ncclResult_t ncclCommInitRank(ncclComm_t* group, int size, ncclUniqueId id, int rank);
 ncclResult_t ncclCommDestroy(ncclComm_t group);
 ncclResult_t ncclCommGetAsyncError(ncclComm_t group, ncclResult_t* state);
+ncclResult_t ncclReduceScatter(const void* from, void* to, size_t count, ncclDataType_t type,
+                               ncclRedOp_t operation, ncclComm_t group, cudaStream_t stream);
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
                            ncclRedOp_t operation, ncclComm_t group, cudaStream_t stream);
 }

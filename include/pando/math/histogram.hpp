@@ -1,0 +1,86 @@
+// Where bins lie in the histograms that ranks sum.
+//
+// A tree's columns are divided into shares of equal room. Each rank searches one share, and needs
+// only that share's sums; with a single share, all ranks search everything. A batch is sent in
+// chunks of nodes, each laid out [share][node][bin], so that a rank's part of it is contiguous.
+#pragma once
+
+#include "pando/math/rounding.hpp"
+
+namespace pando {
+
+// The missing bin is not stored: it is the node's sum less the others.
+struct HistogramColumn {
+  int32_t feature;
+  int32_t first_bin;  // Share s starts at s * Shares::bins.
+  int32_t bins;
+};
+
+struct Shares {
+  int32_t count = 1;
+  int32_t bins = 0;  // The room of each.
+  int32_t own = 0;
+  int32_t first_own_column = 0;
+  int32_t own_columns = 0;
+
+  // A slot keeps only the rank's own share.
+  [[nodiscard]] PANDO_HD int64_t in_slot(int32_t slot, HistogramColumn column) const {
+    return int64_t{slot - own} * bins + column.first_bin;
+  }
+};
+
+// g * 2^32 + h. Such words add as the pairs do, and a sum that is in range comes out right even if
+// partial sums wrap.
+PANDO_HD uint64_t packed_sum(int64_t g, int64_t h) {
+  return (static_cast<uint64_t>(g) << 32) + static_cast<uint64_t>(h);
+}
+
+PANDO_HD GradientSum unpacked_sum(uint64_t word) {
+  return {static_cast<int64_t>(word) >> 32, static_cast<int64_t>(word & 0xFFFFFFFFU)};
+}
+
+struct BatchFormat {
+  int32_t chunk_nodes;
+  bool packed;  // Whether a bin is one packed word, or a word each for g and h.
+};
+
+struct HistogramBatch {
+  uint64_t* words;
+  Shares shares;
+  int32_t nodes;
+  BatchFormat format;
+
+  [[nodiscard]] PANDO_HD int32_t bin_words() const { return format.packed ? 1 : 2; }
+
+  // `first_node` starts a chunk, or is the end of the batch.
+  [[nodiscard]] PANDO_HD uint64_t* chunk_start(int32_t first_node) const {
+    return words + int64_t{first_node} * shares.count * shares.bins * bin_words();
+  }
+
+  [[nodiscard]] PANDO_HD int32_t chunk_end(int32_t first_node) const {
+    return lesser(nodes, first_node + format.chunk_nodes);
+  }
+
+  [[nodiscard]] PANDO_HD uint64_t* column_start(int32_t node, HistogramColumn column) const {
+    const int32_t first = node - node % format.chunk_nodes;
+    const int64_t share = column.first_bin / shares.bins;
+    const int64_t before = share * (chunk_end(first) - first - 1) + (node - first);
+    return chunk_start(first) + (before * shares.bins + column.first_bin) * bin_words();
+  }
+};
+
+template <bool packed>
+PANDO_HD GradientSum bin_sum(const uint64_t* column, int64_t bin) {
+  if constexpr (packed) {
+    return unpacked_sum(column[bin]);
+  } else {
+    return {static_cast<int64_t>(column[2 * bin]), static_cast<int64_t>(column[2 * bin + 1])};
+  }
+}
+
+// Where a tree samples this few columns, a compact copy of them repays its making.
+inline bool worth_compacting(int64_t columns, int64_t features) {
+  return 10 * columns <= 3 * features;
+}
+
+}  // namespace pando

@@ -1,0 +1,30 @@
+// Sums of histograms across ranks, which go on while the back end builds more.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "comm/communicator.hpp"
+
+namespace pando {
+
+// `everywhere` gives all ranks the whole sum. `scattered` divides the words into equal parts, and
+// gives rank r the sum of part r alone, for half the traffic.
+enum class Delivery : uint8_t { everywhere, scattered };
+
+// Both members are collective.
+class Summer {
+ public:
+  virtual ~Summer() = default;
+
+  // Starts a sum in place, modulo 2^64, of words in the back end's memory.
+  virtual void start(std::span<uint64_t> words, Delivery delivery) = 0;
+
+  // The back end's later operations see the results of all that were started.
+  virtual void finish() = 0;
+};
+
+// For words in the host's memory.
+std::unique_ptr<Summer> make_mpi_summer(const Communicator& ranks);
+
+}  // namespace pando

@@ -1,0 +1,56 @@
+#include "train/wire.hpp"
+
+namespace pando {
+namespace {
+
+// Below this, what a share saves is less than the cost of merging the ranks' candidates.
+constexpr int64_t least_share_bins = 2048;
+// A chunk is large enough that its time on the wire outweighs the latency of one more call.
+constexpr int64_t least_chunk_bytes = int64_t{1} << 20;
+constexpr int64_t most_chunks = 4;
+
+int32_t share_count(int64_t bins, int ranks) {
+  return bins >= least_share_bins * ranks ? ranks : 1;
+}
+
+}  // namespace
+
+Shares divide_columns(std::span<HistogramColumn> columns, int rank, int ranks) {
+  int64_t bins = 0;
+  for (const HistogramColumn& column : columns) bins += column.bins;
+  Shares shares{.count = share_count(bins, ranks)};
+  shares.own = shares.count > 1 ? rank : 0;
+  // A column goes to the share in which it would start, if all were of exactly equal size.
+  std::vector<int32_t> share_of;
+  std::vector<int32_t> filled(shares.count);
+  for (int64_t before = 0; HistogramColumn & column : columns) {
+    const int32_t share = share_of.emplace_back(before * shares.count / bins);
+    column.first_bin = filled[share];
+    filled[share] += column.bins;
+    before += column.bins;
+    shares.bins = std::max(shares.bins, filled[share]);
+    shares.first_own_column += share < shares.own ? 1 : 0;
+    shares.own_columns += share == shares.own ? 1 : 0;
+  }
+  for (size_t i = 0; i < columns.size(); ++i) columns[i].first_bin += share_of[i] * shares.bins;
+  return shares;
+}
+
+int64_t padded_bins(int64_t bins, int ranks) {
+  // A tree that samples columns has fewer bins, and so no more shares than this.
+  const int64_t shares = std::min<int64_t>(ranks, bins / least_share_bins);
+  return bins + (shares > 1 ? shares * bin_codes : 0);
+}
+
+BatchFormat choose_format(Shares shares, int32_t nodes, int64_t heaviest,
+                          const GradientTotals& tree, int ranks) {
+  // Any of a node's rows have a sum of |g| of at most twice their h plus the tree's excess.
+  const bool packed = heaviest < int64_t{1} << 32 &&
+                      std::min(tree.g_size, 2 * heaviest + tree.excess) < int64_t{1} << 31;
+  const int64_t bytes = int64_t{nodes} * shares.count * shares.bins * (packed ? 8 : 16);
+  const int64_t chunks =
+      ranks > 1 ? std::clamp<int64_t>(bytes / least_chunk_bytes, 1, most_chunks) : 1;
+  return {static_cast<int32_t>(divide_up<int64_t>(nodes, chunks)), packed};
+}
+
+}  // namespace pando

@@ -1,0 +1,41 @@
+// How a tree's histograms travel between ranks. Every choice comes from global figures, so that
+// all ranks make the same calls, and none changes a sum.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "comm/summer.hpp"
+#include "pando/backend.hpp"
+
+namespace pando {
+
+// Lays the columns out in a share for each rank if each would have enough to search, and
+// otherwise in one.
+Shares divide_columns(std::span<HistogramColumn> columns, int rank, int ranks);
+
+// The most bins that a layout of so many can take, padding included.
+int64_t padded_bins(int64_t bins, int ranks);
+
+// `heaviest` is the largest h of the nodes to be built.
+BatchFormat choose_format(Shares shares, int32_t nodes, int64_t heaviest,
+                          const GradientTotals& tree, int ranks);
+
+// What one rank has sent while growing trees, counted as for ring collectives.
+struct Traffic {
+  double bytes = 0;
+  double plain_bytes = 0;  // Had it allreduced 16 bytes for every bin of every built node.
+  int64_t collectives = 0;
+
+  void add(size_t payload_bytes, Delivery delivery, int ranks) {
+    bytes += sent(payload_bytes, delivery, ranks);
+    collectives += ranks > 1 ? 1 : 0;
+  }
+
+  static double sent(size_t payload_bytes, Delivery delivery, int ranks) {
+    const int laps = delivery == Delivery::everywhere ? 2 : 1;
+    return static_cast<double>(payload_bytes) * laps * (ranks - 1) / ranks;
+  }
+};
+
+}  // namespace pando
