@@ -35,7 +35,8 @@ void bin_baseline(ColumnPiece piece) {
   return __builtin_popcount(_mm256_movemask_epi8(both)) / 2;
 }
 
-// Two 16-way steps in place of eight 2-way ones.
+// Two 16-way steps in place of eight 2-way ones, or one step for a column of few bins.
+template <bool few_bins>
 [[PANDO_AVX2, gnu::flatten]] void bin_avx2(ColumnPiece piece) {
   std::array<float, 16> coarse{};
   for (size_t i = 0; i < coarse.size(); ++i) coarse[i] = piece.edges[16 * i];
@@ -45,13 +46,16 @@ void bin_baseline(ColumnPiece piece) {
     // NaN becomes the lowest value, which is in bin 0.
     const float value = piece.values[i * piece.stride];
     const __m256 finite = _mm256_min_ps(_mm256_max_ps(_mm256_set1_ps(value), lowest), highest);
-    const int first = 16 * (count_reached(coarse.data(), finite) - 1);
+    const int first = few_bins ? 0 : 16 * (count_reached(coarse.data(), finite) - 1);
     const int bin = first + count_reached(piece.edges + first, finite) - 1;
     piece.bins[i] = static_cast<uint8_t>(bin - static_cast<int>(is_missing(value)));
   }
 }
 #else
-void bin_avx2(ColumnPiece piece) { bin_baseline(piece); }
+template <bool few_bins>
+void bin_avx2(ColumnPiece piece) {
+  bin_baseline(piece);
+}
 #endif
 
 // `values` points at the tile's first row.
@@ -65,7 +69,8 @@ void bin_tile(Simd simd, const float* values, const float* edges, const Page& pa
     uint8_t* column = page.column(feature) + page_row;
     const ColumnPiece piece{values + feature, page.features, count,
                             edges + int64_t{feature} * bin_codes, column};
-    simd == Simd::avx2 ? bin_avx2(piece) : bin_baseline(piece);
+    const auto fastest = piece.edges[16] > largest_float ? bin_avx2<true> : bin_avx2<false>;
+    (simd == Simd::avx2 ? fastest : bin_baseline)(piece);
     uint8_t* cells = page.cell(page_row, feature);
     for (int32_t i = 0; i < count; ++i) cells[i * row_bytes] = column[i];
   }

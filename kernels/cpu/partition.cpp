@@ -1,5 +1,9 @@
 // Moves rows from nodes to their children, a page at a time, so that the nodes that split on one
 // feature share its column in cache.
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include <numeric>
 
 #include "cpu/kernels.hpp"
@@ -9,34 +13,76 @@
 namespace pando::cpu {
 namespace {
 
-// Puts the rows that pass at the front of `out`, in order, and the rest behind them, in reverse.
-// Each row is stored at both ends and one end advances, so that there is no branch to mispredict.
-// Returns how many passed.
-template <class RowAt, class Passes>
-int32_t divide_rows(int32_t count, RowAt row_at, Passes passes, PageRow* out) {
-  int64_t front = 0;
-  PageRow* back = out + count - 1;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) {
-    const PageRow row = row_at(i);
-    const bool passed = passes(row);
-    out[front] = row;
-    back[front - i] = row;
-    front += static_cast<int64_t>(passed);
+// The part of a range that is still to be filled: left rows from its front, right ones from its
+// back.
+struct Gap {
+  PageRow* front;
+  PageRow* end;
+};
+
+// `sides` is 0xFF for a row that goes left, and otherwise 0. Each row is stored at both ends and
+// one end advances, so that there is no branch to mispredict.
+Gap place_baseline(const PageRow* rows, const uint8_t* sides, int32_t count, Gap gap) {
+  for (int32_t i = 0; i < count; ++i) {
+    const int64_t left = sides[i] & 1;
+    *gap.front = gap.end[-1] = rows[i];
+    gap = {gap.front + left, gap.end - 1 + left};
   }
-  return static_cast<int32_t>(front);
+  return gap;
 }
 
-int32_t split_segment(const PageState& state, Segment segment, BinTest test) {
-  const PageRow* rows = state.lists[segment.list] + segment.begin;
-  const uint8_t* column = state.page.column(test.feature);
-  const auto divide = [&](auto passes) {
-    return divide_rows(
-        segment.end - segment.begin, [rows](int64_t i) { return rows[i]; }, passes,
-        state.lists[1 - segment.list] + segment.begin);
+#ifdef __x86_64__
+// For each way in which 8 rows can divide, the byte shuffle that puts the left ones first.
+constexpr auto shuffles = [] {
+  std::array<std::array<uint8_t, 16>, 256> table{};
+  for (unsigned lefts = 0; lefts < table.size(); ++lefts) {
+    size_t next = 0;
+    for (const unsigned side : {1U, 0U}) {
+      for (uint8_t byte = 0; byte < 16; ++byte) {
+        if ((lefts >> byte / 2 & 1) == side) table[lefts][next++] = byte;
+      }
+    }
+  }
+  return table;
+}();
+
+// The same, 8 rows at a time, while the two stores cannot meet.
+[[PANDO_AVX2]] Gap place_avx2(const PageRow* rows, const uint8_t* sides, int32_t count, Gap gap) {
+  const auto load = [](const void* from) {
+    return _mm_loadu_si128(static_cast<const __m128i*>(from));
   };
-  if (test.missing_left) return divide([=](PageRow row) { return test.goes_left(column[row]); });
-  return divide([=](PageRow row) { return column[row] < test.bin; });
+  int32_t i = 0;
+  for (; i + 8 <= count && gap.end - gap.front >= 16; i += 8) {
+    const int lefts =
+        _mm_movemask_epi8(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(sides + i)));
+    const __m128i sorted = _mm_shuffle_epi8(load(rows + i), load(shuffles[lefts].data()));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(gap.front), sorted);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(gap.end - 8), sorted);
+    const int left_count = __builtin_popcount(lefts);
+    gap = {gap.front + left_count, gap.end - 8 + left_count};
+  }
+  return place_baseline(rows + i, sides + i, count - i, gap);
+}
+#else
+constexpr auto place_avx2 = place_baseline;
+#endif
+
+// Returns how many rows went left. A tile's bins are all fetched before any row is placed: a store
+// whose address waits on a cache miss would hold up the loads behind it.
+int32_t split_segment(Simd simd, const PageState& state, Segment segment, BinTest test) {
+  PageRow* out = state.lists[1 - segment.list];
+  const uint8_t* column = state.page.column(test.feature);
+  Gap gap{out + segment.begin, out + segment.end};
+  std::array<uint8_t, tile_rows> sides;
+  for (int32_t first = segment.begin; first < segment.end; first += tile_rows) {
+    const PageRow* rows = state.lists[segment.list] + first;
+    const int32_t count = lesser(tile_rows, segment.end - first);
+#pragma GCC unroll 8
+    for (int32_t i = 0; i < count; ++i) sides[i] = column[rows[i]];
+    for (int32_t i = 0; i < count; ++i) sides[i] = test.goes_left(sides[i]) ? 0xFF : 0;
+    gap = (simd == Simd::avx2 ? place_avx2 : place_baseline)(rows, sides.data(), count, gap);
+  }
+  return static_cast<int32_t>(gap.front - out) - segment.begin;
 }
 
 }  // namespace
@@ -45,13 +91,20 @@ void start_root(PageState& state, bool wide) {
   const GradientPair* high = state.gradients[0];
   const GradientPair* low = state.gradients[wide ? 1 : 0];
   const int32_t rows = state.page.rows;
-  if (std::count(high, high + rows, 0U) == 0) {
-    std::iota(state.lists[0], state.lists[0] + rows, PageRow{0});
-    state.active = rows;
-  } else {
-    state.active = divide_rows(
-        rows, [](int64_t i) { return static_cast<PageRow>(i); },
-        [=](PageRow row) { return (high[row] | low[row]) != 0; }, state.lists[0]);
+  std::iota(state.lists[0], state.lists[0] + rows, PageRow{0});
+  state.active = rows;
+  if (std::count(high, high + rows, 0U) > 0) {
+    Gap gap{state.lists[0], state.lists[0] + rows};
+    std::array<PageRow, tile_rows> tile;
+    std::array<uint8_t, tile_rows> sides;
+    for (int32_t first = 0; first < rows; first += tile_rows) {
+      const int32_t count = lesser(tile_rows, rows - first);
+      std::iota(tile.begin(), tile.end(), static_cast<PageRow>(first));
+      for (int32_t i = 0; i < count; ++i)
+        sides[i] = (high[first + i] | low[first + i]) != 0 ? 0xFF : 0;
+      gap = place_baseline(tile.data(), sides.data(), count, gap);
+    }
+    state.active = static_cast<int32_t>(gap.front - state.lists[0]);
   }
   state.segments.assign({{0, 0, 0, state.active}});
 }
@@ -68,7 +121,7 @@ void partition(Settings settings, std::span<const NodeSplit> splits, std::span<P
       const int32_t place = index.place_of(parent.node);
       if (place == NodeIndex::absent) continue;
       const NodeSplit& split = splits[place];
-      const int32_t middle = parent.begin + split_segment(state, parent, split.test);
+      const int32_t middle = parent.begin + split_segment(settings.simd, state, parent, split.test);
       const Segment left{split.left, 1 - parent.list, parent.begin, middle};
       const Segment right{split.left + 1, 1 - parent.list, middle, parent.end};
       // Empty segments are dropped, so a deep tree has no more of them than rows.

@@ -113,9 +113,14 @@ class Communicator {
   }
 
   // Sends rank r the next `counts[r]` of `values`, and returns what arrived, by rank.
-  template <class T>
-  [[nodiscard]] std::vector<std::vector<T>> exchange(const std::vector<T>& values,
+  template <class Container, class T = typename Container::value_type>
+  [[nodiscard]] std::vector<std::vector<T>> exchange(const Container& values,
                                                      std::vector<size_t> counts) const {
+    if (size_ == 1) {
+      std::vector<std::vector<T>> own;
+      own.emplace_back(values.begin(), values.end());
+      return own;
+    }
     for (size_t& count : counts) count *= sizeof(T);
     return unpack<std::vector<T>>(exchange_bytes(std::as_bytes(std::span(values)), counts));
   }

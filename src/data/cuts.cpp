@@ -1,5 +1,6 @@
 #include "data/cuts.hpp"
 
+#include <array>
 #include <limits>
 
 #include "core/sort.hpp"
@@ -8,7 +9,10 @@ namespace pando {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr int64_t cells_per_exchange = int64_t{1} << 22;
+// Columns are dealt in batches that give each rank about so many cells. Counting at most so many
+// ranks bounds what one sends, even if it holds the whole sample.
+constexpr int64_t cells_per_rank = int64_t{1} << 20;
+constexpr int most_dealt_ranks = 256;
 
 // About 500 values a bin, or down to 64 where there are many columns.
 int64_t sample_size(int32_t features) {
@@ -16,40 +20,72 @@ int64_t sample_size(int32_t features) {
 }
 
 struct Sample {
-  std::vector<float> rows;  // This rank's share, row-major.
+  int64_t rows;              // Of this rank.
+  std::vector<float> cells;  // Column-major.
   std::vector<float> lowest;
   std::vector<float> highest;
 };
 
-// NaN fails both comparisons, and so is passed over.
-void widen_extremes(const float* __restrict row, int32_t features, float* __restrict lowest,
-                    float* __restrict highest) {
-  for (int32_t feature = 0; feature < features; ++feature) {
-    lowest[feature] = lesser(row[feature], lowest[feature]);
-    highest[feature] = greater(row[feature], highest[feature]);
+// The rows of one block that count, and those of them that are sampled, as offsets of their cells.
+struct BlockRows {
+  std::vector<int64_t> counted;
+  std::vector<int64_t> sampled;
+  int64_t sampled_before = 0;
+};
+
+constexpr int32_t strip_features = 16;  // A cache line of a row.
+
+// Takes the strip of a block's columns that starts at `first`. NaN fails both comparisons, and so
+// is passed over.
+void take_strip(const float* block, const BlockRows& rows, int32_t first, Sample& sample) {
+  const auto width =
+      static_cast<int32_t>(std::min<int64_t>(strip_features, std::ssize(sample.lowest) - first));
+  std::array<float, strip_features> lowest{};
+  std::array<float, strip_features> highest{};
+  std::copy_n(&sample.lowest[first], width, lowest.begin());
+  std::copy_n(&sample.highest[first], width, highest.begin());
+  for (const int64_t offset : rows.counted) {
+    // The last strip runs on into the next row, which is ignored.
+#pragma omp simd
+    for (int32_t i = 0; i < strip_features; ++i) {
+      lowest[i] = lesser(block[offset + first + i], lowest[i]);
+      highest[i] = greater(block[offset + first + i], highest[i]);
+    }
+  }
+  std::copy_n(lowest.begin(), width, &sample.lowest[first]);
+  std::copy_n(highest.begin(), width, &sample.highest[first]);
+  for (int64_t place = rows.sampled_before; const int64_t offset : rows.sampled) {
+    for (int32_t i = 0; i < width; ++i)
+      sample.cells[(first + i) * sample.rows + place] = block[offset + first + i];
+    ++place;
   }
 }
 
 Sample read_sample(Log& log, RowSource& source, RowRange shard, const std::vector<bool>& counts,
                    RowSample chosen, int64_t block_rows) {
   const int32_t features = source.features();
-  Sample sample{{}, std::vector(features, infinity), std::vector(features, -infinity)};
-  int64_t sampled = 0;
+  Sample sample{0, {}, std::vector(features, infinity), std::vector(features, -infinity)};
   for (int64_t row = shard.begin; row < shard.end; ++row) {
-    sampled += counts[row - shard.begin] && chosen.takes(row) ? 1 : 0;
+    sample.rows += counts[row - shard.begin] && chosen.takes(row) ? 1 : 0;
   }
-  sample.rows.reserve(sampled * features);
-  std::vector<float> values(std::min(block_rows, shard.size()) * features);
+  sample.cells.resize(sample.rows * features);
+  std::vector<float> values(std::min(block_rows, shard.size()) * features + strip_features);
   Progress progress(log, "sampling", shard.size(), "rows");
+  BlockRows rows;
   for (int64_t index = 0; index < shard.blocks(block_rows); ++index) {
     const RowRange block = shard.block(index, block_rows);
     source.read_features(block, values.data());
+    rows.sampled_before += std::ssize(rows.sampled);
+    rows.counted.clear();
+    rows.sampled.clear();
     for (int64_t row = block.begin; row < block.end; ++row) {
       if (!counts[row - shard.begin]) continue;
-      const float* cells = values.data() + (row - block.begin) * features;
-      widen_extremes(cells, features, sample.lowest.data(), sample.highest.data());
-      if (chosen.takes(row)) sample.rows.insert(sample.rows.end(), cells, cells + features);
+      rows.counted.push_back((row - block.begin) * features);
+      if (chosen.takes(row)) rows.sampled.push_back(rows.counted.back());
     }
+#pragma omp parallel for
+    for (int32_t first = 0; first < features; first += strip_features)
+      take_strip(values.data(), rows, first, sample);
     progress.update(block.end - shard.begin);
   }
   return sample;
@@ -69,22 +105,13 @@ void share_extremes(const Communicator& ranks, Sample& sample) {
 // Sends each rank its share of a batch of columns. What arrives from each rank is column-major.
 std::vector<std::vector<float>> deal_columns(const Communicator& ranks, const Sample& sample,
                                              RowRange batch) {
-  const int64_t features = std::ssize(sample.lowest);
-  const int64_t rows = std::ssize(sample.rows) / features;
-  constexpr int64_t tile = 256;  // Rows that stay in cache while their columns are copied.
-  std::vector<float> columns(rows * batch.size());
-  for (int64_t first = 0; first < rows; first += tile) {
-    for (int64_t column = 0; column < batch.size(); ++column) {
-      for (int64_t row = first; row < std::min(rows, first + tile); ++row) {
-        columns[column * rows + row] = sample.rows[row * features + batch.begin + column];
-      }
-    }
-  }
   std::vector<size_t> counts(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    counts[rank] = rows * equal_share(batch.size(), rank, ranks.size()).size();
+    counts[rank] = sample.rows * equal_share(batch.size(), rank, ranks.size()).size();
   }
-  return ranks.exchange(columns, counts);
+  return ranks.exchange(
+      std::span(sample.cells).subspan(batch.begin * sample.rows, batch.size() * sample.rows),
+      counts);
 }
 
 // The edges of this rank's share of a batch of columns, each padded to 256.
@@ -97,9 +124,11 @@ std::vector<float> cut_share(const Communicator& ranks, const Sample& sample, Ro
 #pragma omp parallel for schedule(dynamic)
   for (int64_t column = 0; column < columns; ++column) {
     std::vector<float> values;
+    values.reserve(sample_size(static_cast<int32_t>(sample.lowest.size())) * 9 / 8);
     const int64_t feature = batch.begin + share.begin + column;
     if (sample.lowest[feature] <= sample.highest[feature]) {
-      values = {finite_value(sample.lowest[feature]), finite_value(sample.highest[feature])};
+      values.push_back(finite_value(sample.lowest[feature]));
+      values.push_back(finite_value(sample.highest[feature]));
     }
     for (const std::vector<float>& part : parts) {
       const size_t rows = part.size() / columns;
@@ -176,7 +205,7 @@ Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
 
   Cuts cuts;
   const RowRange all{0, features};
-  const int64_t batch_columns = cells_per_exchange / wanted;
+  const int64_t batch_columns = cells_per_rank / wanted * std::min(ranks.size(), most_dealt_ranks);
   const int32_t max_bins = std::min(request.max_bins, most_value_bins);
   for (int64_t index = 0; index < all.blocks(batch_columns); ++index) {
     const RowRange batch = all.block(index, batch_columns);

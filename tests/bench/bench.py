@@ -10,7 +10,7 @@ from statistics import geometric_mean, median
 
 import workloads
 from suite import SUITE, Job, Result, Workload
-from trainers import PANDO, PEERS, TRAINERS, VARIANTS
+from trainers import PANDO, PEERS, TRAINERS, VARIANTS, time_whole_job
 
 Results = dict[str, dict[str, Result]]  # By workload, then trainer.
 
@@ -89,16 +89,15 @@ def print_ratios(results: Results, peers: list[str]) -> None:
 
 
 def print_variants(results: Results, variants: list[str]) -> None:
-    print_table(
-        ["Workload", *(f"Training speed of {name} / pando" for name in variants)],
-        [
-            [
-                f"`{workload}`",
-                *(f"{got['pando'].train / got[name].train:.2f}x" for name in variants),
-            ]
-            for workload, got in results.items()
-        ],
-    )
+    senders = [name for name in variants if any(got[name].traffic for got in results.values())]
+    header = [f"Training speed of {name} / pando" for name in variants]
+    header += [f"Bytes of {name} / plain allreduce" for name in senders]
+    rows = []
+    for workload, got in results.items():
+        ratios = [got["pando"].train / got[name].train for name in variants]
+        ratios += [got[name].traffic for name in senders]
+        rows.append([f"`{workload}`", *(f"{ratio:.2f}x" for ratio in ratios)])
+    print_table(["Workload", *header], rows)
 
 
 def main() -> None:
@@ -125,6 +124,10 @@ def main() -> None:
     if options.variant:
         print_variants(results, options.variant)
     print_medians(results)
+    small = replace(SUITE["higgs"], rows=7000)
+    job = Job(small, *data_files(small, options.data), options.threads, options.device)
+    seconds = median(time_whole_job(job) for _ in range(options.repeats))
+    print(f"\nA whole job of 100 rounds on 7,000 rows of `higgs` takes {seconds:.2f} s.")
 
 
 if __name__ == "__main__":

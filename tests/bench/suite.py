@@ -49,6 +49,7 @@ class Result:
     predict: float
     peak: float
     loss: float
+    traffic: float = 0  # Bytes sent, over those of a ring allreduce of 16 bytes a bin.
 
 
 def test_loss(workload: Workload, labels: np.ndarray, predictions: np.ndarray) -> float:

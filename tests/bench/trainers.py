@@ -145,7 +145,19 @@ def run_pando(job: Job, ranks: int = 1, more: tuple[str, ...] = ()) -> Result:
         loss = test_loss(job.workload, read(job.test, "y"), read(out, "prediction"))
     seconds = trained["seconds"]
     peak = ranks * trained["peak_bytes"]["host"]
-    return Result(seconds["load"], seconds["train"], predicted["seconds"]["predict"], peak, loss)
+    sent = trained["per_tree"]
+    traffic = sent["bytes_sent"] / sent["plain_allreduce_bytes"] if ranks > 1 else 0
+    predict = predicted["seconds"]["predict"]
+    return Result(seconds["load"], seconds["train"], predict, peak, loss, traffic)
+
+
+def time_whole_job(job: Job) -> float:
+    """Seconds from starting pando to its end, with its default depth and rounds."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = ["--data", job.train, "--model", f"{folder}/model.json"]
+        start = time.perf_counter()
+        pando(job, 1, "train", *files, "--objective", job.workload.objective)
+        return time.perf_counter() - start
 
 
 Trainer = Callable[[Job], Result]
