@@ -125,8 +125,9 @@ class Backend {
   virtual std::vector<uint64_t> sorted_scores(const ScoredRows& rows) = 0;
 
   // Prediction. `block` must stay unchanged until a result has been downloaded. Margins are
-  // written output by output, leaves and answers row by row.
-  virtual void predict_margins(const Forest& forest, RowBlock block, float* margins) = 0;
+  // written output by output, leaves and answers row by row. `meanwhile` is as for `bin`.
+  virtual void predict_margins(const Forest& forest, RowBlock block, float* margins,
+                               const std::function<void()>& meanwhile) = 0;
   virtual void predict_leaves(const Forest& forest, RowBlock block, int32_t* leaves) = 0;
   virtual void write_answers(Margins margins, Answer answer, float* answers) = 0;
 };

@@ -172,8 +172,9 @@ class CpuBackend final : public Backend {
     return cpu::sorted_scores(settings_, rows);
   }
 
-  void predict_margins(const Forest& forest, RowBlock block, float* margins) override {
-    cpu::predict_margins(settings_, forest, block, margins);
+  void predict_margins(const Forest& forest, RowBlock block, float* margins,
+                       const std::function<void()>& meanwhile) override {
+    cpu::predict_margins(settings_, forest, block, margins, meanwhile);
   }
 
   void predict_leaves(const Forest& forest, RowBlock block, int32_t* leaves) override {

@@ -85,7 +85,8 @@ void finish_tree(Settings settings, std::span<const BinNode> tree, std::span<con
                  float* margins);
 void add_tree(Settings settings, std::span<const BinNode> tree, std::span<const Page> pages,
               float* margins);
-void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins);
+void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins,
+                     const std::function<void()>& meanwhile);
 void predict_leaves(Settings settings, const Forest& forest, RowBlock block, int32_t* leaves);
 void write_answers(Settings settings, Margins margins, Answer answer, float* answers);
 

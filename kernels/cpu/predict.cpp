@@ -1,7 +1,4 @@
 // Adds trees to margins: from the partition while training, and by walking them otherwise.
-#include <cmath>
-#include <limits>
-
 #include "cpu/kernels.hpp"
 #include "cpu/parallel.hpp"
 
@@ -10,14 +7,14 @@ namespace {
 
 // So many rows walk a tree in step, without branches, so that their loads overlap.
 constexpr int lanes = 8;
-constexpr int64_t rows_per_task = 256;
+constexpr int64_t rows_per_task = 128;
 
 // Walks `count` rows down a tree. step(node, i) gives row i's next node, and stays at a leaf.
 template <class Step, class Arrive>
 void walk_rows(int64_t count, int32_t depth, Step step, Arrive arrive) {
   int64_t first = 0;
   for (; first + lanes <= count; first += lanes) {
-    std::array<int32_t, lanes> nodes{};
+    std::array<uint32_t, lanes> nodes{};
     for (int32_t level = 0; level < depth; ++level) {
 #pragma GCC unroll 8
       for (int lane = 0; lane < lanes; ++lane) nodes[lane] = step(nodes[lane], first + lane);
@@ -25,7 +22,7 @@ void walk_rows(int64_t count, int32_t depth, Step step, Arrive arrive) {
     for (int lane = 0; lane < lanes; ++lane) arrive(nodes[lane], first + lane);
   }
   for (; first < count; ++first) {
-    int32_t node = 0;
+    uint32_t node = 0;
     for (int32_t level = 0; level < depth; ++level) node = step(node, first);
     arrive(node, first);
   }
@@ -55,12 +52,12 @@ class BinWalker {
     const Step* steps = steps_.data();
     walk_rows(
         count, depth_,
-        [=](int32_t node, int64_t i) {
+        [=](uint32_t node, int64_t i) {
           const Step step = steps[node];
           const uint8_t code = page.column(step.feature)[row_at(i)] + step.turn;
           return step.left + static_cast<int32_t>(code >= step.limit);
         },
-        [&](int32_t leaf, int64_t i) { margins[row_at(i)] += tree_[leaf].value; });
+        [&](uint32_t leaf, int64_t i) { margins[row_at(i)] += tree_[leaf].value; });
   }
 
  private:
@@ -92,31 +89,45 @@ void finish_segment(std::span<const BinNode> tree, const PageState& state, Segme
   }
 }
 
-// Calls arrive(tree, leaf, row) for every tree, in order, and every row of a range.
-template <class Arrive>
-void walk_forest(const Forest& forest, RowBlock block, int64_t begin, int64_t end, Arrive arrive) {
-  // Each value is held twice, with missing as the highest and as the lowest, so that a step is
-  // one load and one comparison whichever way missing goes.
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  const int64_t width = int64_t{2} * block.features;
-  std::vector<float> cells((end - begin) * width);
-  const float* values = block.values + begin * block.features;
-  for (size_t i = 0; i < cells.size() / 2; ++i) {
-    cells[2 * i] = is_missing(values[i]) ? infinity : finite_value(values[i]);
-    cells[2 * i + 1] = is_missing(values[i]) ? -infinity : finite_value(values[i]);
-  }
+// Calls arrive(tree, leaf, i) for every tree, in order, and each of `count` rows.
+template <class ValueAt, class Arrive>
+void walk_trees(const Forest& forest, int64_t count, ValueAt value_at, Arrive arrive) {
   for (int32_t tree = 0; tree < forest.tree_count; ++tree) {
     const ValueNode* nodes = forest.nodes + forest.trees[tree].first_node;
     walk_rows(
-        end - begin, forest.trees[tree].depth,
-        [nodes, width, data = cells.data()](int32_t index, int64_t i) {
-          const ValueNode& node = nodes[index];
-          const float value = data[i * width + int64_t{node.feature} * 2 + node.missing_left];
-          const int32_t next = node.left + static_cast<int32_t>(value >= node.value);
-          return index ^ ((index ^ next) & -static_cast<int32_t>(node.left != 0));
+        count, forest.trees[tree].depth,
+        [nodes, value_at](uint32_t node, int64_t i) {
+          return nodes[node].next(value_at(i, nodes[node].probe));
         },
-        [&](int32_t leaf, int64_t i) { arrive(tree, leaf, begin + i); });
+        [&](uint32_t leaf, int64_t i) { arrive(tree, leaf, i); });
   }
+}
+
+// Calls arrive(tree, leaf, row) for every tree, in order, and every row of a range.
+template <class Arrive>
+void walk_forest(const Forest& forest, RowBlock block, int64_t begin, int64_t end, Arrive arrive) {
+  const auto arrive_at_row = [&](int32_t tree, uint32_t leaf, int64_t i) {
+    arrive(tree, leaf, begin + i);
+  };
+  const float* values = block.values + begin * block.features;
+  const int64_t width = block.features;
+  if (width > int64_t{32} * forest.tree_count) {  // Most of a row's values are never looked at.
+    const auto value_at = [values, width](int64_t i, uint32_t probe) {
+      return ValueNode::comparable(values[i * width + probe / 2], probe);
+    };
+    return walk_trees(forest, end - begin, value_at, arrive_at_row);
+  }
+  // Each value is held for both of its probes, so that a step is one load and one comparison.
+  const int64_t count = (end - begin) * width;
+  const auto cells = std::make_unique_for_overwrite<float[]>(2 * count);
+  for (int64_t i = 0; i < count; ++i) {
+    cells[2 * i] = ValueNode::comparable(values[i], 0);
+    cells[2 * i + 1] = ValueNode::comparable(values[i], 1);
+  }
+  const auto value_at = [data = cells.get(), width](int64_t i, uint32_t probe) {
+    return (data + 2 * i * width)[probe];
+  };
+  walk_trees(forest, end - begin, value_at, arrive_at_row);
 }
 
 // Few enough rows that their values stay in the level-2 cache while all trees pass.
@@ -151,36 +162,46 @@ void add_tree(Settings settings, std::span<const BinNode> tree, std::span<const 
   });
 }
 
-void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins) {
+void predict_margins(Settings settings, const Forest& forest, RowBlock block, float* margins,
+                     const std::function<void()>& meanwhile) {
   const int64_t step = rows_in_cache(block.features);
-  parallel_ranges(settings.threads, block.rows, step, [&](int64_t begin, int64_t end) {
+  const auto run_task = [&](int64_t task) {
+    const int64_t begin = task * step;
+    const int64_t end = lesser(block.rows, begin + step);
     for (int32_t output = 0; output < forest.outputs; ++output) {
       std::fill_n(margins + output * block.rows + begin, end - begin, forest.base_margins[output]);
     }
     vectorised(settings.simd, [&] {
-      walk_forest(forest, block, begin, end, [=](int32_t tree, int32_t leaf, int64_t row) {
+      walk_forest(forest, block, begin, end, [=](int32_t tree, uint32_t leaf, int64_t row) {
         const TreeSpan& span = forest.trees[tree];
         margins[span.output * block.rows + row] += forest.nodes[span.first_node + leaf].value;
       });
     });
-  });
+  };
+  parallel_for(settings.threads, divide_up(block.rows, step), run_task, meanwhile);
 }
 
 void predict_leaves(Settings settings, const Forest& forest, RowBlock block, int32_t* leaves) {
   const int64_t step = rows_in_cache(block.features);
   parallel_ranges(settings.threads, block.rows, step, [&](int64_t begin, int64_t end) {
-    walk_forest(forest, block, begin, end, [&](int32_t tree, int32_t leaf, int64_t row) {
-      leaves[row * forest.tree_count + tree] = leaf;
+    walk_forest(forest, block, begin, end, [&](int32_t tree, uint32_t leaf, int64_t row) {
+      leaves[row * forest.tree_count + tree] = static_cast<int32_t>(leaf);
     });
   });
 }
 
 void write_answers(Settings settings, Margins margins, Answer answer, float* answers) {
-  parallel_ranges(settings.threads, margins.rows, 16 * rows_per_task,
-                  [&](int64_t begin, int64_t end) {
-                    for (int64_t row = begin; row < end; ++row)
-                      write_answer(margins, row, answer, answers);
-                  });
+  parallel_ranges(
+      settings.threads, margins.rows, 16 * rows_per_task, [&](int64_t begin, int64_t end) {
+        if (answer == Answer::value &&
+            margins.link == Link::logistic) {  // The common case, vectorised.
+          return vectorised(settings.simd, [=] {
+            std::transform(margins.values + begin, margins.values + end, answers + begin,
+                           [](float margin) { return prediction_of(Link::logistic, margin); });
+          });
+        }
+        for (int64_t row = begin; row < end; ++row) write_answer(margins, row, answer, answers);
+      });
 }
 
 }  // namespace pando::cpu

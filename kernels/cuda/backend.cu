@@ -105,8 +105,10 @@ class CudaBackend final : public GpuBackend {
     return scores;
   }
 
-  void predict_margins(const Forest& forest, RowBlock block, float* margins) override {
+  void predict_margins(const Forest& forest, RowBlock block, float* margins,
+                       const std::function<void()>& meanwhile) override {
     cuda::predict_margins(stream_, forest, on_device(block), margins);
+    meanwhile();
   }
 
   void predict_leaves(const Forest& forest, RowBlock block, int32_t* leaves) override {

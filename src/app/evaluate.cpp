@@ -23,8 +23,9 @@ ExactSum add_shard(const Context& context, RowSource& source, Scorer& scorer, co
     const Targets targets = read_targets(source, block, rule);
     backend.upload(std::as_bytes(std::span(targets.labels)), labels.data());
     backend.upload(std::as_bytes(std::span(targets.weights)), weights.data());
-    const ScoredRows rows{
-        scorer.predictor().margins(scorer.read(block)), labels.data(), {weights.data()}};
+    const ScoredRows rows{scorer.margins(block, shard.block(index + 1, scorer.block_rows())),
+                          labels.data(),
+                          {weights.data()}};
     backend.enter(Phase::metrics);
     totals.add(rows);
     weight.add(backend.sum_term({rows, Term::one}));

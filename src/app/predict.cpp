@@ -36,16 +36,18 @@ void run_predict(const Invocation& call) {
 
   const Stopwatch watch;
   Scorer scorer(context, *source, model, answer, options.integer("block-size"));
-  Predictor& predictor = scorer.predictor();
+
   const RowOutput output{options.text("out"), "prediction", source->rows(),
                          width == 1 && answer != Answer::leaf ? 0 : width, scorer.block_rows()};
-  const auto answers = [&](RowRange rows) { return predictor.answers(scorer.read(rows), answer); };
+  const auto answers = [&](RowRange rows, RowRange next) {
+    return scorer.answers(rows, next, answer);
+  };
   if (answer == Answer::leaf) {
     write_rows<int32_t>(context, output,
-                        [&](RowRange rows) { return predictor.leaves(scorer.read(rows)); });
+                        [&](RowRange rows, RowRange /*next*/) { return scorer.leaves(rows); });
   } else if (answer == Answer::best_class) {
-    write_rows<int32_t>(context, output, [&](RowRange rows) {
-      const std::vector<float> classes = answers(rows);
+    write_rows<int32_t>(context, output, [&](RowRange rows, RowRange next) {
+      const std::vector<float> classes = answers(rows, next);
       return std::vector<int32_t>(classes.begin(), classes.end());
     });
   } else {

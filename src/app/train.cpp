@@ -162,7 +162,7 @@ void write_split(const Context& context, const Options& options, const Holdout& 
                  int64_t rows) {
   const RowOutput output{options.text("split-out"), "valid", rows, 0,
                          rows_per_block(options.integer("block-size"), 1)};
-  write_rows<uint8_t>(context, output, [&](RowRange block) {
+  write_rows<uint8_t>(context, output, [&](RowRange block, RowRange /*next*/) {
     std::vector<uint8_t> marks;
     for (int64_t row = block.begin; row < block.end; ++row) {
       marks.push_back(holdout.part_of(row) == Part::validation ? 1 : 0);

@@ -4,6 +4,8 @@ namespace pando {
 namespace {
 
 constexpr std::string_view action = "sum histograms";
+// Below this, the blocking allreduce gains more by its better algorithms than overlap would.
+constexpr size_t least_overlapped_bytes = size_t{1} << 20;
 
 // Open MPI's nonblocking reduce-scatter gathers everything on one rank first, so parts go straight
 // to their owners instead, which add them up.
@@ -13,6 +15,9 @@ class MpiSummer final : public Summer {
 
   void start(std::span<uint64_t> words, Delivery delivery) override {
     if (ranks_.size() == 1) return;
+    if (delivery == Delivery::everywhere && words.size_bytes() < least_overlapped_bytes) {
+      return ranks_.sum({reinterpret_cast<int64_t*>(words.data()), words.size()});
+    }
     if (delivery == Delivery::everywhere) {
       check_mpi(MPI_Iallreduce(MPI_IN_PLACE, words.data(), as_count(words.size()), MPI_UINT64_T,
                                MPI_SUM, ranks_.handle(), &requests_.emplace_back()),

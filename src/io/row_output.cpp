@@ -27,7 +27,7 @@ void write_hdf5(const Context& context, const RowOutput& output, const Produce& 
   ranks.together([&] {
     for (int64_t index = 0; index < shard.blocks(output.block_rows); ++index) {
       const RowRange rows = shard.block(index, output.block_rows);
-      const std::vector<T> values = produce(rows);
+      const std::vector<T> values = produce(rows, shard.block(index + 1, output.block_rows));
       context.backend.enter(Phase::writing);
       file.write(0, rows, values.data());
       progress.update(rows.end - shard.begin);
@@ -60,7 +60,8 @@ void write_csv(const Context& context, const RowOutput& output, const Produce& p
     ranks.together([&] {
       const RowRange rows = all.block(first + ranks.rank(), output.block_rows);
       if (rows.size() == 0) return;
-      const std::vector<T> values = produce(rows);
+      const std::vector<T> values =
+          produce(rows, all.block(first + ranks.rank() + ranks.size(), output.block_rows));
       context.backend.enter(Phase::writing);
       for (size_t i = 0; i < values.size(); ++i) {
         fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), +values[i]);
@@ -82,18 +83,14 @@ void require_row_format(const std::string& path) {
 }
 
 template <class T>
-void write_rows(const Context& context, const RowOutput& output,
-                const std::function<std::vector<T>(RowRange)>& produce) {
+void write_rows(const Context& context, const RowOutput& output, const RowProducer<T>& produce) {
   context.backend.enter(Phase::writing);
   is_csv(output.path) ? write_csv<T>(context, output, produce)
                       : write_hdf5<T>(context, output, produce);
 }
 
-template void write_rows(const Context&, const RowOutput&,
-                         const std::function<std::vector<float>(RowRange)>&);
-template void write_rows(const Context&, const RowOutput&,
-                         const std::function<std::vector<int32_t>(RowRange)>&);
-template void write_rows(const Context&, const RowOutput&,
-                         const std::function<std::vector<uint8_t>(RowRange)>&);
+template void write_rows(const Context&, const RowOutput&, const RowProducer<float>&);
+template void write_rows(const Context&, const RowOutput&, const RowProducer<int32_t>&);
+template void write_rows(const Context&, const RowOutput&, const RowProducer<uint8_t>&);
 
 }  // namespace pando

@@ -21,10 +21,12 @@ struct RowOutput {
   int64_t block_rows;
 };
 
-// Collective. `produce` gives the values of some rows, row by row, and must not communicate.
-// T is float, int32_t or uint8_t.
+// Gives the values of `rows`, row by row, without communicating. `next` will be asked for next.
 template <class T>
-void write_rows(const Context& context, const RowOutput& output,
-                const std::function<std::vector<T>(RowRange)>& produce);
+using RowProducer = std::function<std::vector<T>(RowRange rows, RowRange next)>;
+
+// Collective. T is float, int32_t or uint8_t.
+template <class T>
+void write_rows(const Context& context, const RowOutput& output, const RowProducer<T>& produce);
 
 }  // namespace pando

@@ -12,8 +12,11 @@ Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows)
   std::vector<TreeSpan> trees;
   for (const Tree& tree : model.trees) {
     trees.push_back({std::ssize(nodes), tree.output, depth_of(tree)});
-    for (const Node& node : tree.nodes) {
-      nodes.push_back({node.value, node.feature, node.left, node.missing_left ? 1 : 0});
+    for (int32_t index = 0; const Node& node : tree.nodes) {
+      nodes.push_back(node.is_leaf() ? ValueNode::leaf(index, node.value)
+                                     : ValueNode::split(node.value, node.feature, node.missing_left,
+                                                        node.left));
+      ++index;
     }
   }
   std::vector<float> base_margins;
@@ -27,13 +30,14 @@ Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows)
              model.outputs()};
 }
 
-Margins Predictor::margins(RowBlock block) {
-  backend_.predict_margins(forest_, block, margins_.data());
+Margins Predictor::margins(RowBlock block, const std::function<void()>& meanwhile) {
+  backend_.predict_margins(forest_, block, margins_.data(), meanwhile);
   return {margins_.data(), block.rows, forest_.outputs, link_};
 }
 
-std::vector<float> Predictor::answers(RowBlock block, Answer answer) {
-  backend_.write_answers(margins(block), answer, answers_.data());
+std::vector<float> Predictor::answers(RowBlock block, Answer answer,
+                                      const std::function<void()>& meanwhile) {
+  backend_.write_answers(margins(block, meanwhile), answer, answers_.data());
   const int64_t width = answer == Answer::best_class ? 1 : forest_.outputs;
   return answers_.download(backend_, block.rows * width);
 }

@@ -11,11 +11,11 @@ class Predictor {
   // No block may have more than `block_rows`.
   Predictor(Backend& backend, const Model& model, int64_t block_rows);
 
-  // In the back end's memory, until the next call.
-  Margins margins(RowBlock block);
+  // In the back end's memory, until the next call. `meanwhile` runs during the work.
+  Margins margins(RowBlock block, const std::function<void()>& meanwhile);
 
   // Row by row. `answer` is anything but leaves.
-  std::vector<float> answers(RowBlock block, Answer answer);
+  std::vector<float> answers(RowBlock block, Answer answer, const std::function<void()>& meanwhile);
 
   // Row by row: the node that each tree ends in.
   std::vector<int32_t> leaves(RowBlock block);

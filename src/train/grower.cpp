@@ -79,7 +79,10 @@ class Grower {
     site_.builder.build_histograms(
         batch.built, choose_format(shares_, nodes, batch.heaviest, totals_, ranks_.size()),
         [&](std::span<uint64_t> chunk) {
+          if (ranks_.size() == 1) return;
+          context.backend.enter(Phase::allreduce);
           context.summer.start(chunk, delivery);
+          context.backend.enter(Phase::histograms);
           site_.traffic.add(chunk.size_bytes(), delivery, ranks_.size());
         });
     context.backend.enter(Phase::allreduce);

@@ -29,7 +29,7 @@ struct Traffic {
 
   void add(size_t payload_bytes, Delivery delivery, int ranks) {
     bytes += sent(payload_bytes, delivery, ranks);
-    collectives += ranks > 1 ? 1 : 0;
+    ++collectives;
   }
 
   static double sent(size_t payload_bytes, Delivery delivery, int ranks) {

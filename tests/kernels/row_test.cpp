@@ -38,17 +38,21 @@ class Rows : public BackendTest {
     return scored;
   }
 
+  void predict_and_compare(const Table& table);
+
   // Appends a lopsided tree whose thresholds are edges of the table.
   int32_t add_tree(const Table& table, int32_t splits, std::vector<ValueNode>& nodes) {
-    std::vector<ValueNode> tree(1);
+    std::vector<ValueNode> tree{ValueNode::leaf(0, 2)};
     std::vector<int32_t> depths{0};
     while (std::ssize(tree) < 2 * splits + 1) {
       const int64_t leaf = draw(std::ssize(tree));
-      if (tree[leaf].left != 0) continue;
+      if (!tree[leaf].is_leaf()) continue;
       const auto feature = static_cast<int32_t>(draw(table.features));
-      tree[leaf] = {table.edges[int64_t{feature} * bin_codes + draw(table.bin_counts[feature])],
-                    feature, static_cast<int32_t>(tree.size()), static_cast<int32_t>(draw(2))};
-      for (const float value : normals(2)) tree.push_back({value});
+      const float edge =
+          table.edges[int64_t{feature} * bin_codes + draw(table.bin_counts[feature])];
+      tree[leaf] = ValueNode::split(edge, feature, draw(2) == 0, static_cast<int32_t>(tree.size()));
+      for (const float value : normals(2))
+        tree.push_back(ValueNode::leaf(static_cast<int32_t>(tree.size()), value));
       depths.resize(tree.size(), depths[leaf] + 1);
     }
     nodes.insert(nodes.end(), tree.begin(), tree.end());
@@ -141,8 +145,7 @@ TEST_P(Rows, NormalisersAndAnswersHaveTheHostsBits) {
   }
 }
 
-TEST_P(Rows, PredictionWalksEveryTreeInOrder) {
-  const Table table = make_table(523, 11);
+void Rows::predict_and_compare(const Table& table) {
   std::vector<ValueNode> nodes;
   std::vector<TreeSpan> trees;
   for (const int32_t splits : {0, 1, 40, 7, 90}) {
@@ -167,12 +170,17 @@ TEST_P(Rows, PredictionWalksEveryTreeInOrder) {
   const Buffer<float> values = staged(table.values);
   const RowBlock block{values.data(), table.rows, table.features};
   const Buffer<float> out_margins(backend(), margins.size());
-  backend().predict_margins(forest, block, out_margins.data());
+  int calls = 0;
+  backend().predict_margins(forest, block, out_margins.data(), [&] { ++calls; });
+  EXPECT_EQ(calls, 1);
   EXPECT_EQ(out_margins.download(backend(), margins.size()), margins);
   const Buffer<int32_t> out_leaves(backend(), leaves.size());
   backend().predict_leaves(forest, block, out_leaves.data());
   EXPECT_EQ(out_leaves.download(backend(), leaves.size()), leaves);
 }
+
+TEST_P(Rows, PredictionWalksEveryTreeInOrder) { predict_and_compare(make_table(523, 11)); }
+TEST_P(Rows, PredictionOnMoreColumnsThanTreesUse) { predict_and_compare(make_table(123, 170)); }
 
 PANDO_ON_EVERY_BACKEND(Rows);
 

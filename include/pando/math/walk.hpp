@@ -6,18 +6,40 @@
 
 namespace pando {
 
-// In both kinds of node, `left` is 0 for a leaf, and the right child follows the left.
+// In both kinds of node, the right child follows the left. Here, `left` is 0 for a leaf.
 struct alignas(16) BinNode {
   BinTest test;
   int32_t left = 0;
   float value = 0;
 };
 
+// A leaf leads to itself, since nothing reaches its threshold of NaN. A walk can therefore take a
+// fixed number of steps, without branches.
 struct alignas(16) ValueNode {
-  float value = 0;  // A threshold, or a leaf's value.
-  int32_t feature = 0;
-  int32_t left = 0;
-  int32_t missing_left = 0;
+  float threshold;
+  uint32_t probe;  // Twice the feature, plus 1 if missing goes left.
+  uint32_t left;
+  float value;
+
+  static ValueNode split(float threshold, int32_t feature, bool missing_left, int32_t left) {
+    return {threshold, 2U * feature + (missing_left ? 1 : 0), static_cast<uint32_t>(left), 0};
+  }
+
+  static ValueNode leaf(int32_t index, float value) {
+    return {float_of(0x7FC00000U), 0, static_cast<uint32_t>(index), value};
+  }
+
+  [[nodiscard]] PANDO_HD bool is_leaf() const { return is_missing(threshold); }
+
+  // What a value compares as: missing is the lowest if `probe` is odd, and otherwise the highest.
+  static PANDO_HD float comparable(float value, uint32_t probe) {
+    const float extreme = float_of(0x7F800000U | probe << 31);
+    return is_missing(value) ? extreme : greater(value, -largest_float);
+  }
+
+  [[nodiscard]] PANDO_HD uint32_t next(float comparable_value) const {
+    return left + static_cast<uint32_t>(comparable_value >= threshold);
+  }
 };
 
 PANDO_HD float leaf_value(const BinNode* tree, const Page& page, int32_t page_row) {
@@ -30,13 +52,11 @@ PANDO_HD float leaf_value(const BinNode* tree, const Page& page, int32_t page_ro
 }
 
 PANDO_HD int32_t leaf_index(const ValueNode* tree, const float* row) {
-  int32_t index = 0;
-  for (ValueNode node = tree[0]; node.left != 0; node = tree[index]) {
-    const float value = finite_value(row[node.feature]);
-    const bool left = is_missing(value) ? node.missing_left != 0 : value < node.value;
-    index = node.left + (left ? 0 : 1);
+  uint32_t index = 0;
+  for (ValueNode node = tree[0]; !node.is_leaf(); node = tree[index]) {
+    index = node.next(ValueNode::comparable(row[node.probe / 2], node.probe));
   }
-  return index;
+  return static_cast<int32_t>(index);
 }
 
 struct TreeSpan {
