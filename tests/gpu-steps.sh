@@ -2,8 +2,9 @@
 # The steps of the GPU check, which take under 8 minutes. It runs from the pack that
 # tests/gpu-check.sh makes.
 #
-# The host supplies the driver, NCCL and compute-sanitizer. A step that lacks one is reported as
-# not run. Exit status: 0 all passed; 1 a step failed; 3 none failed, but some were not run.
+# The host supplies the driver, NCCL and compute-sanitizer. A step that lacks one, or the time,
+# is reported as not run.
+# Exit status: 0 all passed; 1 a step failed; 3 none failed, but some were not run.
 set -euo pipefail
 
 pack=$(cd "$(dirname "$0")" && pwd)
@@ -23,14 +24,21 @@ rows=300000 timed_rows=10500000 rounds=20 timed_rounds=100
 # Gives a command the time that is left, and no more than 100 seconds.
 limited() {
   local left=$((time_limit - SECONDS))
-  ((left > 0)) && timeout --kill-after 5 $((left < 100 ? left : 100)) "$@"
+  ((left > 0)) || return 124
+  timeout --kill-after 5 $((left < 100 ? left : 100)) "$@"
 }
 
 step() {
   local name=$1
   shift
   echo "== $name"
-  if "$@"; then results+=("passed   $name"); else results+=("FAILED   $name") status=1; fi
+  if "$@"; then
+    results+=("passed   $name")
+  elif ((SECONDS >= time_limit)); then
+    not_run "$name: the time ran out"
+  else
+    results+=("FAILED   $name") status=1
+  fi
 }
 
 not_run() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cstdio>
+#include <cstdlib>
 
 #include "app/commands.hpp"
 #include "app/help.hpp"
@@ -73,6 +74,15 @@ Options read_options(const Communicator& ranks, const Command& command,
   return std::move(*options);
 }
 
+// Without PMIx, srun starts copies that are each rank 0 of 1, and would all write the same files.
+void require_connected(const Communicator& ranks) {
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  if (ranks.size() > 1 || tasks == nullptr || std::string_view(tasks) == "1" ||
+      std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr)
+    return;
+  refuse_on_all("srun started {} copies that MPI has not connected; use srun --mpi=pmix", tasks);
+}
+
 void dispatch(const Communicator& ranks, const Arguments& words, Stopwatch since_start) {
   if (words.size() < 2) {
     if (ranks.is_first()) std::fputs(general_help().c_str(), stdout);
@@ -81,6 +91,7 @@ void dispatch(const Communicator& ranks, const Arguments& words, Stopwatch since
   if (const std::string text = requested_text({words.begin() + 1, words.end()}); !text.empty()) {
     return ranks.on_first([&] { print_result(text); });
   }
+  require_connected(ranks);
   const Command& command = find_command(words[1]);
   const Options options = read_options(ranks, command, {words.begin() + 2, words.end()});
   command.run({ranks, options, shell_line(words), since_start});

@@ -61,6 +61,13 @@ def test_each_rank_takes_its_own_gpu_and_spare_ones_are_pointed_out():
     assert "warning" not in run("train", gpu=True, ranks=3, env=env, **JOB).stderr
 
 
+def test_copies_that_the_launcher_did_not_connect_are_refused():
+    step = {"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 2}
+    assert "--mpi=pmix" in refusal("train", env=step, **JOB)
+    assert not os.path.exists("m.json")
+    run("train", env={"SLURM_STEP_NUM_TASKS": 1}, **JOB)
+
+
 def test_a_gpu_that_is_too_small_ends_the_job():
     write("d.h5", *make_rows("reg", 200_000))
     small = {"gpu": True, "ranks": 2, "env": {"PANDO_EMULATOR_MEMORY_MB": 1}}
