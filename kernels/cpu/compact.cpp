@@ -25,7 +25,7 @@ void copy_word(const PageState& state, std::span<const HistogramColumn> columns,
 
 void compact(Settings settings, std::span<const HistogramColumn> columns,
              std::span<const PageState> pages) {
-  const int64_t groups = divide_up<int64_t>(std::ssize(columns), group_features);
+  const auto groups = divide_up<int64_t>(std::ssize(columns), group_features);
   parallel_for(settings.threads, std::ssize(pages) * groups, [&](int64_t task) {
     const PageState& state = pages[task / groups];
     const auto first = static_cast<int32_t>(task % groups * group_features);

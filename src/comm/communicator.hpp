@@ -75,24 +75,24 @@ class Communicator {
   template <auto beats, class T>
   void keep_best(std::span<T> values) const {
     // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
-    reduce_records(values.data(), values.size(), sizeof(T),
-                   [](void* from, void* into, int* count, MPI_Datatype*) {
-                     for (size_t offset = 0; offset < *count * sizeof(T); offset += sizeof(T)) {
-                       T theirs;  // MPI's buffers need not be aligned for T.
-                       T ours;
-                       std::memcpy(&theirs, static_cast<char*>(from) + offset, sizeof(T));
-                       std::memcpy(&ours, static_cast<char*>(into) + offset, sizeof(T));
-                       if (beats(theirs, ours))
-                         std::memcpy(static_cast<char*>(into) + offset, &theirs, sizeof(T));
-                     }
-                   });
+    const auto combine = [](void* from, void* into, int* count, MPI_Datatype*) {
+      for (size_t offset = 0; offset < *count * sizeof(T); offset += sizeof(T)) {
+        T theirs;  // MPI's buffers need not be aligned for T.
+        T ours;
+        std::memcpy(&theirs, static_cast<char*>(from) + offset, sizeof(T));
+        std::memcpy(&ours, static_cast<char*>(into) + offset, sizeof(T));
+        if (beats(theirs, ours)) std::memcpy(static_cast<char*>(into) + offset, &theirs, sizeof(T));
+      }
+    };
+    reduce_records(values.data(), values.size(), sizeof(T), combine);
   }
 
   // For an int64, or a struct that holds nothing else.
   template <class T>
   [[nodiscard]] T summed(T value) const {
     static_assert(std::has_unique_object_representations_v<T> && alignof(T) == 8);
-    sum({reinterpret_cast<int64_t*>(&value), sizeof(T) / alignof(T)});
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(&value, 1));
+    sum({reinterpret_cast<int64_t*>(bytes.data()), bytes.size() / sizeof(int64_t)});
     return value;
   }
 

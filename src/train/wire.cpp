@@ -24,7 +24,7 @@ Shares divide_columns(std::span<HistogramColumn> columns, int rank, int ranks) {
   std::vector<int32_t> share_of;
   std::vector<int32_t> filled(shares.count);
   for (int64_t before = 0; HistogramColumn & column : columns) {
-    const int32_t share = share_of.emplace_back(before * shares.count / bins);
+    const int32_t share = share_of.emplace_back(before * shares.count / std::max<int64_t>(bins, 1));
     column.first_bin = filled[share];
     filled[share] += column.bins;
     before += column.bins;
