@@ -109,6 +109,11 @@ Status run_program(const std::vector<std::string>& words) {
     return Status::done;
   } catch (const SharedError& error) {
     if (world.is_first()) print_error(error.what());
+    // MPI_Finalize would have HDF5 flush an output that it failed to write, and HDF5 then crashes.
+    if (error.status() == Status::fault) {
+      world.barrier();
+      world.abort(error.status());
+    }
     return error.status();
   } catch (...) {
     const Error error = current_error();

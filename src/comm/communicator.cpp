@@ -46,6 +46,8 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
+    // Lone processes would share one session folder, and remove it from under each other.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   }
   // pando uses no shared file pointers, but Open MPI insists on a component for them. The others
   // put lock files beside the inputs, or take a node-wide semaphore named after each.

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -12,6 +13,8 @@ import xgboost
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("PANDO_BUILD", ROOT / "build")) / "bin"
+# Launchers that start and end at once race to make and remove a shared session folder.
+SESSIONS = tempfile.TemporaryDirectory()
 
 
 def environment(**more):
@@ -26,6 +29,7 @@ def environment(**more):
         "OMP_WAIT_POLICY": "passive",
         # Start without probing for networks, and end without a pause after an error.
         "OMPI_MCA_pml": "ob1",
+        "TMPDIR": SESSIONS.name,
         "OMPI_MCA_odls_base_sigkill_timeout": "0",
         **{name: str(value) for name, value in more.items()},
     }
