@@ -1,9 +1,9 @@
 # Defines pando_cuda and pando_nccl, as the real things or as stand-ins that say what is missing.
 
 set(pando_row_kernels area bin compact cox explain fine_histogram gradient histogram metric
-  partition predict ranking residuals route)
-set(pando_cuda_sources ${pando_row_kernels} advance ahead_builder backend metric_queue sort split
-  stream survey tree_builder vector_split)
+  partition predict ranking residuals route sparse_histogram)
+set(pando_cuda_sources ${pando_row_kernels} advance ahead_builder backend metric_queue sort
+  sparse_split split stream survey tree_builder vector_split)
 foreach(list pando_row_kernels pando_cuda_sources)
   list(TRANSFORM ${list} REPLACE ".+" "${PROJECT_SOURCE_DIR}/kernels/cuda/\\0.cu")
 endforeach()

@@ -52,8 +52,8 @@ endforeach()
 # One set of kernel tests, linked to each build of the CUDA back end.
 add_library(kernel_cases OBJECT kernels/ahead_test.cpp kernels/backends.cpp kernels/cox_test.cpp
   kernels/metric_test.cpp kernels/model_test.cpp kernels/row_test.cpp kernels/tree_test.cpp
-  kernels/fine_test.cpp kernels/vector_test.cpp)
-target_link_libraries(kernel_cases PUBLIC pando_cpu pando_data pando_test_main)
+  kernels/fine_test.cpp kernels/sparse_test.cpp kernels/vector_test.cpp)
+target_link_libraries(kernel_cases PUBLIC pando_cpu pando_tree pando_test_main)
 target_compile_options(kernel_cases PRIVATE -O1)
 foreach(variant "" -asan -tsan)
   add_executable(kernel-tests-emulated${variant})

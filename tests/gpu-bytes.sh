@@ -82,6 +82,22 @@ categories() {
     models_agree --data c.h5 --rounds "$rounds" --max-bin 1000
 }
 
+# LibSVM with 2,000 columns, of which a row has up to 20. Absent cells are 0, and then missing.
+sparse() {
+  awk -v rows="$rows" 'BEGIN {
+    for (row = 0; row < rows; ++row) {
+      line = ""; label = rand()
+      for (field = 0; field < 20; ++field) {
+        column = 100 * field + int(100 * rand() ^ 3); value = int(7 * rand()) - 2
+        line = line " " column ":" value; label += sin(column) * value
+      }
+      print label line
+    }
+  }' >s.svm
+  models_agree --data s.svm --rounds "$rounds" --subsample 0.8 && predictions_agree --data s.svm &&
+    models_agree --data s.svm --rounds "$rounds" --missing 0 --colsample-bynode 0.5
+}
+
 # Each line is a model: its labels' column, and its options. One that fails does not stop the rest.
 more_models() {
   local label options failed=0

@@ -110,6 +110,7 @@ group_bytes() {
     step "GPU against CPU, $objective" same_bytes "$objective"
   done
   step "GPU against CPU, categories" categories
+  step "GPU against CPU, sparse data" sparse
   step "GPU against CPU, more objectives, a plug-in and SHAP" more_models
   step "streamed from the host" streamed
 }

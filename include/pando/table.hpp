@@ -26,6 +26,11 @@ class Table {
     return dense(std::span(values, values != nullptr ? size : 0), rows, columns, order);
   }
 
+  // A matrix in compressed sparse rows, as SciPy has it. Row r has the values from index starts[r]
+  // up to starts[r + 1], in the columns that `indices` gives. Values in the same cell are added. An
+  // absent cell is 0 or, if the parameter `missing` is 0, missing.
+  static Table csr(Numbers values, Numbers indices, Numbers starts, int64_t rows, int64_t columns);
+
   // HDF5 files, as the command line reads them. Parameters such as `label` and `drop` choose their
   // columns. Under MPI all ranks name the same files, and each reads a share. Link with
   // pando::hdf5.

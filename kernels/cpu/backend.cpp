@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <utility>
 
 #include "core/stopwatch.hpp"
@@ -13,6 +14,7 @@
 #include "cpu/footprint.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/pages.hpp"
+#include "cpu/sparse_builder.hpp"
 #include "cpu/summed_groups.hpp"
 #include "pando/backend/buffer.hpp"
 #include "pando/backend/contracts.hpp"
@@ -64,7 +66,10 @@ class CpuTreeBuilder final : public TreeBuilder {
     touch(settings.threads, words_);
     touch(settings.threads, slots_);
     touch(settings.threads, fine_sums_);
+    if (capacity.sparse.bins > 0) sparse_.emplace(backend, settings, set_, pages_, capacity);
   }
+
+  SparseBuilder* sparse() override { return sparse_ ? &*sparse_ : nullptr; }
 
   GradientBounds bound_gradients(const GradientTask& task) override {
     contract_.gradients(task);
@@ -106,9 +111,14 @@ class CpuTreeBuilder final : public TreeBuilder {
     contract_.build_histograms(nodes, format);
     batch_.nodes = static_cast<int32_t>(nodes.size());
     batch_.format = format;
+    if (sparse_) {
+      sparse_->start_batch(nodes, wide_);
+      sparse_->mark(resident());
+    }
     for_each_window(settings_.threads, set_, [&](size_t first, size_t count) {
       const std::span<PageState> window = std::span(pages_).subspan(first, count);
       if (!waiting_splits_.empty()) cpu::partition(settings_, waiting_splits_, window);
+      if (sparse_) sparse_->mark(window);
       cpu::build_histograms(
           settings_, {nodes, 0, window, groups_, batch_, wide_, first > set_.resident, fine_},
           *scratch_);
@@ -211,6 +221,7 @@ class CpuTreeBuilder final : public TreeBuilder {
   std::vector<NodeSplit> waiting_splits_;  // Splits that the streamed pages have yet to apply.
   HistogramBatch batch_{};
   bool wide_ = false;
+  std::optional<CpuSparseBuilder> sparse_;
 };
 
 class CpuVectorBuilder final : public VectorBuilder {

@@ -8,27 +8,13 @@
 #include <mutex>
 #include <utility>
 
-#include "cpu/node_index.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/summed_groups.hpp"
+#include "cpu/pieces.hpp"
 
 namespace pando::cpu {
 namespace {
 
 static_assert(largest_page <= rows_per_flush, "a piece must fit between two flushes");
-
-// The rows that one page has in one node. Their gradients are null in a wide tree.
-struct Piece {
-  const PageState* state;
-  ListedGradients list;
-};
-
-// Some pieces of one node, which a thread sums without waiting for any other.
-struct Stretch {
-  int32_t node;
-  std::span<const Piece> pieces;
-  int64_t rows;
-};
 
 // Guards one group's part of a node's histogram, which several threads may add to. The first to
 // flush overwrites that part, so it need not be cleared beforehand.
@@ -40,11 +26,6 @@ struct Guard {
 void gather(const PageRow* rows, int32_t count, const GradientPair* by_row, GradientPair* listed) {
 #pragma GCC unroll 8
   for (int32_t i = 0; i < count; ++i) listed[i] = by_row[rows[i]];
-}
-
-// Whether the segment lists all of the page's rows in order.
-bool is_whole_page(const PageState& state, Segment segment) {
-  return segment.node == 0 && state.active == state.page.rows;
 }
 
 // Copies the gradients of the nodes' rows into the order of their lists, in the memory that a wide
@@ -60,50 +41,6 @@ void list_gradients(Settings settings, const NodeIndex& index, std::span<const P
              state.gradients[0], state.gradients[1] + segment.begin);
     }
   });
-}
-
-std::vector<std::vector<Piece>> pieces_by_node(const NodeIndex& index, size_t nodes,
-                                               std::span<const PageState> pages, bool wide) {
-  std::vector<std::vector<Piece>> pieces(nodes);
-  for (const PageState& state : pages) {
-    for (const Segment segment : state.segments) {
-      const int32_t place = index.place_of(segment.node);
-      if (place == NodeIndex::absent) continue;
-      const GradientPair* listed = state.gradients[is_whole_page(state, segment) ? 0 : 1];
-      pieces[place].push_back(
-          {&state,
-           {state.lists[segment.list] + segment.begin, wide ? nullptr : listed + segment.begin,
-            segment.end - segment.begin}});
-    }
-  }
-  return pieces;
-}
-
-// Cuts large nodes into enough stretches to balance the threads' load, and puts the longest first.
-// A node with no rows in these pages still gets a stretch, which writes its zeros.
-std::vector<Stretch> cut_stretches(const std::vector<std::vector<Piece>>& pieces, int64_t groups,
-                                   int threads) {
-  constexpr int64_t tasks_per_thread = 12;
-  constexpr int64_t rows_worth_a_flush = 2048;
-  int64_t all_rows = 0;
-  for (const auto& of_node : pieces) {
-    for (const Piece& piece : of_node) all_rows += piece.list.count;
-  }
-  const int64_t enough =
-      greater(all_rows * groups / (threads * tasks_per_thread), rows_worth_a_flush);
-  std::vector<Stretch> stretches;
-  for (int32_t node = 0; node < std::ssize(pieces); ++node) {
-    std::span<const Piece> rest = pieces[node];
-    do {
-      size_t taken = 0;
-      int64_t rows = 0;
-      while (taken < rest.size() && rows < enough) rows += rest[taken++].list.count;
-      stretches.push_back({node, rest.first(taken), rows});
-      rest = rest.subspan(taken);
-    } while (!rest.empty());
-  }
-  std::ranges::stable_sort(stretches, std::greater{}, &Stretch::rows);
-  return stretches;
 }
 
 // A wide tree has no memory to spare for listed gradients, so it lists a tile of them at a time.
@@ -170,7 +107,11 @@ void build_histograms(Settings settings, const HistogramWork& work,
   if (!work.wide) list_gradients(settings, index, work.pages);
   const auto pieces = pieces_by_node(index, work.nodes.size(), work.pages, work.wide);
   const int64_t groups = std::ssize(work.groups);
-  const std::vector<Stretch> stretches = cut_stretches(pieces, groups, settings.threads);
+  // Large nodes are cut into enough stretches to balance the threads' load.
+  constexpr int64_t tasks_per_thread = 12;
+  constexpr int64_t rows_worth_a_flush = 2048;
+  const int64_t share = count_rows(pieces) * groups / (settings.threads * tasks_per_thread);
+  const std::vector<Stretch> stretches = cut_stretches(pieces, greater(share, rows_worth_a_flush));
   std::vector<Guard> guards(work.nodes.size() * groups);
   parallel_for(settings.threads, std::ssize(stretches) * groups, [&](int64_t task) {
     const Stretch& stretch = stretches[task / groups];

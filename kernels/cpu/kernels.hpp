@@ -106,6 +106,9 @@ GradientTotals round_gradients(Settings settings, const GradientTask& task, Grad
                                std::span<PageState> pages);
 
 // partition.cpp
+// Applies a fine or a sparse test to at most a tile of rows. A side is 0xFF for left, or else 0.
+void find_sides_by_operand(const Page& page, BinTest test, uint32_t operand, const CodeSet* sets,
+                           std::span<const PageRow> rows, uint8_t* sides);
 void start_root(PageState& state, bool wide);
 void partition(Settings settings, std::span<const NodeSplit> splits, std::span<PageState> pages);
 
@@ -127,6 +130,11 @@ void compact(Settings settings, std::span<const HistogramColumn> columns,
 std::vector<SplitCandidate> find_splits(Settings settings, std::span<const SearchJob> jobs,
                                         std::span<const uint8_t> allowed, const SplitRule& rule,
                                         const Histograms& histograms);
+
+// sparse_split.cpp
+std::vector<SparseCandidate> search_sparse_bins(Settings settings, std::span<const SparseJob> jobs,
+                                                const SparseTable& table, const SplitRule& rule,
+                                                bool wide);
 
 // vector_split.cpp
 void find_shared_splits(Settings settings, std::span<const OutputSearch> outputs, int32_t nodes,
@@ -162,6 +170,12 @@ std::vector<int64_t> count_residuals(Settings settings, const ResidualTask& task
 ExactSum sum_term(Settings settings, const TermTask& task);
 std::vector<uint64_t> sorted_scores(Settings settings, const ScoredRows& rows, int64_t first,
                                     int64_t count);
+
+// Fetches the first three cache lines of a row's entries.
+inline void prefetch_entries(SparseCells cells, PageRow row) {
+  const uint32_t* first = cells.entries + cells.starts[row];
+  for (const int32_t line : {0, 1, 2}) __builtin_prefetch(first + ptrdiff_t{16} * line);
+}
 
 // Interleaves four columns of at most `tile_rows` rows into one 32-bit word of each row.
 inline void store_four_cells(std::array<const uint8_t*, 4> columns, int32_t count, uint8_t* cells,

@@ -18,7 +18,7 @@ void for_each_window(int threads, const PageSet& set, Visit visit) {
       set.file->read(set.offset_of(index), set.pages[index].groups, set.bytes_of(index));
     });
     const size_t next = first + count < set.pages.size() ? first + count : set.resident;
-    set.file->expect(set.offset_of(next), set.window * set.bytes_of(0));
+    set.file->expect(set.offset_of(next), set.window * set.page_stride);
     visit(first, count);
   }
 }

@@ -68,14 +68,29 @@ constexpr auto shuffles = [] {
 constexpr auto place_avx2 = place_baseline;
 #endif
 
+// The rows that pass the filter are few and scattered. They are listed first, so that their entries
+// can all be fetched before any is searched.
+void find_sparse_sides(const Page page, BinTest test, uint32_t end_bin, const PageRow* rows,
+                       int32_t count, uint8_t* __restrict sides) {
+  std::fill_n(sides, count, test.missing_left ? 0xFF : 0);
+  std::array<uint16_t, tile_rows> passed;
+  int32_t listed = 0;
+  for (int32_t i = 0; i < count; ++i) {
+    passed[listed] = i;
+    listed += page.may_have_entry(rows[i], test.bin) ? 1 : 0;
+  }
+  for (const uint16_t i : std::span(passed).first(listed)) prefetch_entries(page.sparse, rows[i]);
+  for (const uint16_t i : std::span(passed).first(listed))
+    sides[i] ^= page.sparse.has_within(rows[i], test.feature, end_bin) ? 0xFF : 0;
+}
+
 // Sets `sides` for at most a tile of rows, as place_baseline takes them.
 void find_sides(const Page& page, const NodeSplit& split, const PageRow* rows, int32_t count,
                 uint8_t* __restrict sides) {
   const BinTest test = split.test;
-  if (test.fine) {
-    const FineCells cells = page.fine_cells(test.feature);
-    for (int32_t i = 0; i < count; ++i) sides[i] = split.sends_left(cells[rows[i]]) ? 0xFF : 0;
-    return;
+  if (test.stored != Stored::byte) {
+    return find_sides_by_operand(page, test, test.by_set ? 0 : split.rule.threshold,
+                                 split.rule.right.data(), {rows, rows + count}, sides);
   }
   const PageColumn column = page.nearest_column(test.feature);
 #pragma GCC unroll 8
@@ -104,6 +119,16 @@ int32_t split_segment(Simd simd, const PageState& state, Segment segment, const 
 }
 
 }  // namespace
+
+void find_sides_by_operand(const Page& page, BinTest test, uint32_t operand, const CodeSet* sets,
+                           std::span<const PageRow> rows, uint8_t* sides) {
+  const auto count = static_cast<int32_t>(rows.size());
+  if (test.stored == Stored::sparse)
+    return find_sparse_sides(page, test, operand, rows.data(), count, sides);
+  const FineCells cells = page.fine_cells(test.feature);
+  for (int32_t i = 0; i < count; ++i)
+    sides[i] = test.fine_goes_left(cells[rows[i]], operand, sets) ? 0xFF : 0;
+}
 
 void start_root(PageState& state, bool wide) {
   const GradientPair* high = state.gradients[0];

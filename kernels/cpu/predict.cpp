@@ -33,7 +33,7 @@ void walk_rows(int64_t count, int32_t depth, Step step, Arrive arrive) {
 // Applies any kind of test. It reads the column-major copy if there is one, since the page's groups
 // may then have been repacked.
 bool goes_left(const BinNode& node, const Page& page, int64_t row, const CodeSet* sets) {
-  if (node.test.fine) return node.fine_goes_left(page, row, sets);
+  if (node.has_operand()) return node.goes_left_by_operand(page, row, sets);
   return node.goes_left(page.nearest_column(node.test.feature)[row], sets);
 }
 
@@ -52,11 +52,11 @@ class BinWalker {
         steps_[index] = {0, index, 0, bin_codes};
         continue;
       }
-      has_fine_tests_ = has_fine_tests_ || node.test.fine;
+      has_operands_ = has_operands_ || node.has_operand();
       const int16_t turn = node.test.missing_left ? 1 : 0;
       steps_[index] = {node.test.feature, node.left, turn,
                        static_cast<int16_t>(node.test.bin + turn)};
-      for (int code = 0; code < bin_codes && !rights_.empty() && !node.test.fine; ++code) {
+      for (int code = 0; code < bin_codes && !rights_.empty() && !node.has_operand(); ++code) {
         if (!node.goes_left(code, tree.sets.data())) rights_[index].add(code);
       }
       depths[node.left] = depths[node.left + 1] = depths[index] + 1;
@@ -67,7 +67,7 @@ class BinWalker {
   template <class RowAt>
   void add(const Page page, int64_t count, RowAt row_at, std::span<float> margins) const {
     const auto arrive = [&](uint32_t leaf, int64_t i) { margins[row_at(i)] += tree_[leaf].value; };
-    if (has_fine_tests_) {
+    if (has_operands_) {
       const auto by_any_test = [&](uint32_t index, int64_t i) -> uint32_t {
         const BinNode& node = tree_[index];
         if (node.left == 0) return index;
@@ -110,7 +110,7 @@ class BinWalker {
   // that every step is alike. Otherwise this is empty.
   std::vector<CodeSet> rights_;
   int32_t depth_ = 0;
-  bool has_fine_tests_ = false;  // Neither `steps_` nor `rights_` can hold those.
+  bool has_operands_ = false;  // Neither `steps_` nor `rights_` can hold such tests.
 };
 
 // Adds leaf values to the margins of one segment's rows. Its node is a leaf, or the parent of two.
@@ -123,10 +123,14 @@ void finish_segment(const BinTree& tree, const PageState& state, Segment segment
     return;
   }
   const std::array values{tree.nodes[node.left + 1].value, tree.nodes[node.left].value};
-  if (node.test.fine) {
-    for (const PageRow row : rows)
-      margins[row] +=
-          values[static_cast<size_t>(goes_left(node, state.page, row, tree.sets.data()))];
+  if (node.has_operand()) {
+    std::array<uint8_t, tile_rows> sides;
+    for (size_t first = 0; first < rows.size(); first += tile_rows) {
+      const auto tile = rows.subspan(first, lesser<size_t>(tile_rows, rows.size() - first));
+      find_sides_by_operand(state.page, node.test, bits_of(node.value), tree.sets.data(), tile,
+                            sides.data());
+      for (size_t i = 0; i < tile.size(); ++i) margins[tile[i]] += values[sides[i] & 1];
+    }
     return;
   }
   const PageColumn column = state.page.nearest_column(node.test.feature);

@@ -26,11 +26,7 @@ __global__ void fine_histogram_kernel(FineHistogramLaunch work, ListedRows rows)
 }  // namespace
 
 void build_fine_histograms(Stream& stream, const FineHistogramLaunch& work, ListedRows rows) {
-  // The host does not know the nodes' sizes, so each gets up to four times an equal share of the
-  // GPU.
-  const unsigned all = striding(stream, work.page.rows).blocks.x;
-  const auto nodes = static_cast<unsigned>(work.nodes);
-  launch(stream, fine_histogram_kernel, {dim3(lesser(all, divide_up(4 * all, nodes)), nodes)}, work,
+  launch(stream, fine_histogram_kernel, for_each_node(stream, work.page.rows, work.nodes), work,
          rows);
 }
 

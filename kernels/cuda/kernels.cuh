@@ -29,7 +29,7 @@ struct PartitionJob {
   int32_t first_block;
   BinTest test;
   CodeSet right;
-  uint32_t operand;  // For a fine test.
+  uint32_t operand;  // For a fine or a sparse test.
 };
 
 // The rows of one histogram. The host does not wait for the partition, so it knows only the
@@ -222,6 +222,16 @@ void build_histograms(Stream& stream, const HistogramLaunch& work, AllRows rows)
 
 // fine_histogram.cu
 void build_fine_histograms(Stream& stream, const FineHistogramLaunch& work, ListedRows rows);
+
+// sparse_histogram.cu. `marks` is laid out as [node][word].
+void mark_sparse_bins(Stream& stream, const Page& page, ListedRows rows, int32_t nodes,
+                      std::span<MarkWord> marks);
+void sum_sparse_bins(Stream& stream, const Page& page, ListedRows rows, RowGradients gradients,
+                     std::span<const SparseHistogram> histograms);
+
+// sparse_split.cu. `by_block` is laid out as [job][block], and so sets the number of blocks.
+void search_sparse_bins(Stream& stream, std::span<const SparseJob> jobs, SparseTable table,
+                        const SplitRule& rule, std::span<SparseCandidate> by_block);
 
 // split.cu
 void search_columns(Stream& stream, const SearchLaunch& work);

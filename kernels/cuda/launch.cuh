@@ -74,6 +74,14 @@ inline Shape striding(const Stream& stream, int64_t items) {
   return {static_cast<unsigned>(lesser(divide_up<int64_t>(items, block_threads), resident))};
 }
 
+// Returns a grid in which the blocks with one blockIdx.y stride over one node's items. The host
+// does not know the nodes' sizes, so each gets up to four times an equal share of the GPU.
+inline Shape for_each_node(const Stream& stream, int64_t most_items, int32_t nodes) {
+  const unsigned all = striding(stream, most_items).blocks.x;
+  const auto count = static_cast<unsigned>(nodes);
+  return {dim3(lesser(all, divide_up(4 * all, count)), count)};
+}
+
 // Returns a grid of as many blocks of this kernel as the GPU holds at once, or of `most` blocks if
 // that is fewer.
 template <class Kernel>
@@ -139,6 +147,16 @@ __device__ __forceinline__ void atomic_add(T* sum, std::type_identity_t<T> amoun
   static_assert(std::is_integral_v<T> && sizeof(T) == 8);
   if (amount == 0) return;
   atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(amount));
+}
+
+// Reads a word that other threads may be changing with atomics. PTX gives a volatile load the
+// semantics of a relaxed atomic one.
+__device__ __forceinline__ uint32_t peek(const uint32_t* word) {
+#ifdef PANDO_EMULATED
+  return __atomic_load_n(word, __ATOMIC_RELAXED);
+#else
+  return *static_cast<const volatile uint32_t*>(word);
+#endif
 }
 
 // Raises the gradient bounds in global memory to cover those of a block's threads, which must all

@@ -57,12 +57,12 @@ class PageStreamer {
     const Place& place = places_[turn % 2];
     const size_t index = set.resident + turn;
     const bool on_disk = index >= set.on_disk;
-    uint8_t* from = on_disk ? set.relay + turn % 2 * set.bytes_of(0) : set.held[index];
+    uint8_t* from = on_disk ? set.relay + turn % 2 * set.page_stride : set.held[index];
     if (on_disk) {
       // The previous copy out of this half of the relay must finish before the half is refilled.
       stream_.wait_for(place.filled);
       set.file->read(set.offset_of(index), from, set.bytes_of(index));
-      set.file->expect(set.offset_of(index + 1), set.bytes_of(0));
+      set.file->expect(set.offset_of(index + 1), set.page_stride);
     }
     check(cudaStreamWaitEvent(copies_, place.used, 0), "order two streams");
     check(cudaMemcpyAsync(set.pages[index].groups, from, set.bytes_of(index),

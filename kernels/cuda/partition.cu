@@ -108,10 +108,9 @@ __global__ void partition_kernel(Page page, const PartitionJob* jobs, int32_t jo
                 job.from.count, [=](int32_t place) { return rows[place]; }, goes_left,
                 lists + job.to, sides + index);
   };
-  if (test.fine) {
-    const FineCells cells = page.fine_cells(test.feature);
+  if (test.stored != Stored::byte) {
     const uint32_t operand = job.operand;
-    divide_by([=](uint32_t row) { return test.fine_goes_left(cells[row], operand, fine_sets); });
+    divide_by([=](uint32_t row) { return page.goes_left(row, test, operand, fine_sets); });
   } else {
     const PageColumn cells = page.nearest_column(test.feature);
     const CodeSet* right = &job.right;

@@ -2,9 +2,11 @@
 // grower chooses. The host waits once for each batch, in find_splits. The same wait brings back the
 // row counts of the children that the batch's partition made. Fine histograms take one more wait.
 #include <deque>
+#include <optional>
 
 #include "cuda/ahead.cuh"
 #include "cuda/footprint.hpp"
+#include "cuda/sparse_builder.cuh"
 #include "cuda/tree_buffers.cuh"
 #include "pando/backend/contracts.hpp"
 
@@ -55,9 +57,11 @@ class GpuTreeBuilder final : public TreeBuilder {
       fine_sums_.open(batch * capacity.histograms.fine_bins);  // This allocates both of its arrays.
     }
     if (capacity.ahead.depth > 0) ahead_ = make_ahead_builder(stream, streamer, buffers_, capacity);
+    if (capacity.sparse.bins > 0) sparse_.emplace(stream, streamer, set_, capacity);
   }
 
   AheadBuilder* ahead() override { return ahead_.get(); }
+  SparseBuilder* sparse() override { return sparse_ ? &*sparse_ : nullptr; }
 
   GradientBounds bound_gradients(const GradientTask& task) override {
     contract_.gradients(task);
@@ -105,7 +109,7 @@ class GpuTreeBuilder final : public TreeBuilder {
     std::vector<CodeSet> sets;
     std::vector<uint32_t> operands(splits.size());
     for (size_t index = 0; index < splits.size(); ++index)
-      operands[index] = splits[index].fine.add_to(sets);
+      operands[index] = splits[index].rule.add_to(sets);
     const CodeSet* device_sets = fine_sets_.send(sets);
     std::vector<PartitionJob> jobs;
     std::vector<int32_t> blocks(pages_.size());
@@ -144,11 +148,16 @@ class GpuTreeBuilder final : public TreeBuilder {
     const int32_t step = set_.streams() ? batch.nodes : format.chunk_nodes;
 
     const HistogramJob* jobs = histogram_jobs_.send(plan_histograms(nodes));
+    const auto rows_of = [this, jobs, count = nodes.size()](size_t page, int32_t first = 0) {
+      return ListedRows{lists_of(pages_[page]), jobs + page * count + first};
+    };
+    if (sparse_) sparse_->start_batch(batch.nodes, gradients_, rows_of);
     for (int32_t first = 0; first < batch.nodes; first += step) {
       const int32_t count = lesser(step, batch.nodes - first);
       streamer_.for_each_page(set_, [&](size_t index) {
         if (index >= set_.resident && !waiting_.empty()) partition_page(index);
-        const ListedRows rows{lists_of(pages_[index]), jobs + index * nodes.size() + first};
+        if (sparse_ && first == 0) sparse_->mark(index);
+        const ListedRows rows = rows_of(index, first);
         cuda::build_histograms(
             stream_, buffers_.histogram_launch(index, gradients_, histograms_, first, count), rows);
         if (fine_.bins > 0) build_fine_histograms(stream_, fine_launch(index, first, count), rows);
@@ -264,6 +273,7 @@ class GpuTreeBuilder final : public TreeBuilder {
   std::span<const Page> pages_;
   TreeBuffers buffers_;
   std::unique_ptr<AheadBuilder> ahead_;
+  std::optional<GpuSparseBuilder> sparse_;
 
   std::vector<std::vector<RowRange>> ranges_;  // By page and node.
   std::vector<NodeSplit> splits_;              // The splits of the last partition.

@@ -42,20 +42,56 @@ SharedNames checked_names(Names names, const char* function) {
   return std::make_shared<const Names>(std::move(names));
 }
 
+void require_table_size(int64_t rows, int64_t columns) {
+  if (rows < 0 || rows > most_rows || columns < 1 || columns > most_features) {
+    refuse("a table has from 0 to {} rows and from 1 to {} columns, not {} and {}",
+           with_commas(most_rows), with_commas(most_features), rows, columns);
+  }
+}
+
+// Refuses a number that is below 0 or above `most`, or that `must_rise` and falls.
+void require_places(Numbers numbers, const char* name, int64_t most, bool must_rise) {
+  const auto check = [&]<class T>(std::span<const T> places) {
+    if constexpr (std::is_floating_point_v<T>) {
+      refuse("csr needs `{}` to be integers", name);
+    } else {
+      for (int64_t least = 0; const T& place : places) {
+        if (place < least || place > most) {
+          refuse("csr was given {} at index {} of `{}`, which needs a number from {} to {}", place,
+                 &place - places.data(), name, least, most);
+        }
+        if (must_rise) least = place;
+      }
+    }
+  };
+  std::visit(check, numbers.view());
+}
+
 }  // namespace
 
 Table::Table(TableState state) : state_(std::make_shared<const TableState>(std::move(state))) {}
 
 Table Table::dense(Numbers values, int64_t rows, int64_t columns, Order order) {
-  if (rows < 0 || rows > most_rows || columns < 1 || columns > most_features) {
-    refuse("a table has from 0 to {} rows and from 1 to {} columns, not {} and {}",
-           with_commas(most_rows), with_commas(most_features), rows, columns);
-  }
+  require_table_size(rows, columns);
   if (std::cmp_not_equal(values.size(), rows * columns)) {
     refuse("a table of {} and {} needs {}, but was given {}", counted(rows, "row"),
            counted(columns, "column"), counted(rows * columns, "value"), values.size());
   }
   return Table({.memory = {.features = {values, rows, columns, order}}});
+}
+
+Table Table::csr(Numbers values, Numbers indices, Numbers starts, int64_t rows, int64_t columns) {
+  require_table_size(rows, columns);
+  const auto cells = static_cast<int64_t>(values.size());
+  if (indices.size() != values.size() || std::cmp_not_equal(starts.size(), rows + 1)) {
+    refuse("csr of {} and {} needs as many indices and {}, but was given {} and {}",
+           counted(rows, "row"), counted(cells, "value"), counted(rows + 1, "start"),
+           indices.size(), starts.size());
+  }
+  if (cells > 0) require_places(indices, "indices", columns - 1, /*must_rise=*/false);
+  require_places(starts, "starts", cells, /*must_rise=*/true);
+  return Table(
+      {.memory = {.features = {values, rows, columns, Order::row_major, indices, starts}}});
 }
 
 Table Table::with_label(Numbers labels, int columns) const {

@@ -150,8 +150,9 @@ PlanReport report_plan(const Options& options, const JobShape& job) {
     summary["item_bytes"][std::string(item_names[item])] = as_json(plan.items[item]);
   }
   std::string text = fmt::format(
-      "data: {} of {}{}\nranks: {}, each with {}\nmode: {}\n\n{}",
+      "data: {} of {}{}{}\nranks: {}, each with {}\nmode: {}\n\n{}",
       counted(job.training.rows, "row"), counted(job.features, "feature"),
+      job.is_sparse() ? ", stored as sparse" : "",
       job.validation.rows > 0 ? ", and " + with_commas(job.validation.rows) + " to validate on"
                               : "",
       with_commas(ranks), machine.device, describe_mode(job, machine, plan),

@@ -130,10 +130,16 @@ class Communicator {
   void maximum(std::span<uint32_t> values) const;
   void maximum(std::span<double> values) const;
 
+  // Replaces each value by merged(theirs, ours), whose order must not matter.
+  template <auto merged, class T>
+  void merge(std::span<T> values) const {
+    reduce(std::as_writable_bytes(values), reduction_by<T, merged>());
+  }
+
   // Keeps, in each place, the value that beats the other ranks'. `beats` is a total order.
   template <auto beats, class T>
   void keep_best(std::span<T> values) const {
-    reduce(std::as_writable_bytes(values), reduction_by<T, better_of<beats, T>>());
+    merge<better_of<beats, T>>(values);
   }
 
   // For an int64, or a struct that holds nothing else.

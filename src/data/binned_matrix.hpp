@@ -26,22 +26,33 @@ struct PagePlan {
   bool aligned = false;
 };
 
+// The entries of some consecutive rows, and for each row the number of entries up to its end.
+struct EntryBlock {
+  std::vector<uint32_t> entries;
+  std::vector<int64_t> ends;
+  std::vector<uint32_t> filters;  // [word][row], as in SparseCells.
+};
+
 class BinnedMatrix {
  public:
   BinnedMatrix() = default;
 
   // Allocates all the memory, and reserves the disk space in the folder `scratch`. The cells are
-  // undefined until they are filled.
+  // undefined until they are filled. If some features are sparse, `page_entries` has the most
+  // entries that each page may get.
   BinnedMatrix(Backend& backend, int64_t rows, int32_t features, const PagePlan& plan,
-               const std::string& scratch);
+               const std::string& scratch, std::span<const int64_t> page_entries = {});
 
-  // Bins a block, as Backend::bin does. Blocks must come in order.
+  // Bins a block, as Backend::bin does. Blocks must come in order. If some features are sparse,
+  // `entries` has those of the same rows.
   void fill(RowBlock block, int64_t first_row, const float* edges,
-            const std::function<void()>& meanwhile);
+            const std::function<void()>& meanwhile, const EntryBlock& entries = {});
 
   [[nodiscard]] const PageSet& pages() const { return set_; }
 
  private:
+  void place_entries(std::span<const int64_t> page_entries, size_t resident);
+  void add_entries(size_t index, const EntryBlock& block, int64_t first_row);
   void store(size_t index);
 
   Backend* backend_ = nullptr;
@@ -53,6 +64,8 @@ class BinnedMatrix {
   Buffer<uint8_t> relay_;
   std::unique_ptr<ScratchFile> file_;
   std::vector<Page> pages_;
+  Buffer<uint32_t> entries_;  // The SparseCells of the resident pages.
+  std::vector<size_t> sparse_bytes_;
   PageSet set_;
 };
 

@@ -23,14 +23,6 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr int64_t cells_per_rank = int64_t{1} << 20;
 constexpr int most_dealt_ranks = 256;
 
-// Returns how many rows to sample: about 500 for each bin, or as few as 64 if there are many
-// columns. Fine bins get at least 16.
-int64_t sample_size(int32_t features, int32_t max_bins) {
-  static_assert(16 * int64_t{most_fine_bins} <= cells_per_rank);
-  return std::max(std::clamp<int64_t>((int64_t{1} << 23) / features, 1 << 14, 1 << 17),
-                  16 * int64_t{max_bins});
-}
-
 // This rank's sample of some consecutive columns, which are numbered from 0 here, and their
 // extremes.
 struct Sample {
@@ -40,15 +32,8 @@ struct Sample {
   std::vector<float> highest;
 };
 
-// Which rows of a shard count towards the cuts, and which of those are sampled.
-struct SampledRows {
-  RowRange shard;
-  const std::vector<bool>& counts;
-  RowSample sample;
-  int64_t count = 0;
-};
-
-// The same for one block. Each row is given as the offset in the block of its first wanted cell.
+// The rows of one block that count, and that are sampled. Each row is given as the offset in the
+// block of its first wanted cell.
 struct BlockRows {
   std::vector<int64_t> counted;
   std::vector<int64_t> sampled;
@@ -161,8 +146,7 @@ std::vector<std::vector<float>> deal_columns(const Communicator& ranks, const Sa
       counts);
 }
 
-// Returns the edges of this rank's share of a batch of columns, end to end. A column's first
-// edge is the lowest float, which no other edge equals.
+// Returns the edges of this rank's share of a batch of columns, end to end.
 std::vector<float> cut_share(const Communicator& ranks, const Sample& sample, RowRange batch,
                              int32_t max_bins) {
   const std::vector<std::vector<float>> parts = deal_columns(ranks, sample, batch);
@@ -175,10 +159,7 @@ std::vector<float> cut_share(const Communicator& ranks, const Sample& sample, Ro
     std::vector<float> values;
     values.reserve(2 + cells / columns);
     const int64_t feature = batch.begin + share.begin + column;
-    if (sample.lowest[feature] <= sample.highest[feature]) {
-      values.push_back(finite_value(sample.lowest[feature]));
-      values.push_back(finite_value(sample.highest[feature]));
-    }
+    add_extremes(sample.lowest[feature], sample.highest[feature], values);
     for (const std::vector<float>& part : parts) {
       const size_t rows = part.size() / columns;
       for (const float value : std::span(part).subspan(column * rows, rows)) {
@@ -197,10 +178,12 @@ struct Run {
   int32_t count;
 };
 
-std::vector<Run> distinct_values(std::span<const float> sample) {
+std::vector<Run> distinct_values(std::span<const float> sample, int64_t zeros) {
+  constexpr size_t worth_radix_sort = 256;
   std::vector<uint32_t> keys(sample.size());
   std::ranges::transform(sample, keys.begin(), ordered_key);
-  radix_sort(keys);
+  if (zeros > 0) keys.push_back(ordered_key(0));
+  keys.size() < worth_radix_sort ? std::sort(keys.begin(), keys.end()) : radix_sort(keys);
   std::vector<Run> runs(keys.size());
   size_t count = 0;
   for (size_t i = 0, start = 0; i < keys.size(); ++i) {
@@ -211,20 +194,17 @@ std::vector<Run> distinct_values(std::span<const float> sample) {
     start = ends ? i + 1 : start;
   }
   runs.resize(count);
+  if (zeros > 0)
+    std::ranges::lower_bound(runs, ordered_key(0), {}, &Run::key)->count +=
+        static_cast<int32_t>(zeros - 1);
   return runs;
-}
-
-int64_t sum_of_largest(std::span<const int32_t> counts, size_t how_many) {
-  std::vector<int32_t> largest(std::min(how_many, counts.size()));
-  std::ranges::partial_sort_copy(counts, largest, std::greater{});
-  return std::accumulate(largest.begin(), largest.end(), int64_t{0});
 }
 
 }  // namespace
 
-std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins) {
-  const std::vector<Run> runs = distinct_values(sample);
-  const auto heavy = static_cast<int32_t>(divide_up<int64_t>(std::ssize(sample), max_bins));
+std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins, int64_t zeros) {
+  const std::vector<Run> runs = distinct_values(sample, zeros);
+  const auto heavy = static_cast<int32_t>(divide_up<int64_t>(std::ssize(sample) + zeros, max_bins));
   const auto is_heavy = [heavy](Run run) { return run.count >= heavy; };
   // A value is heavy if it would fill a bin by itself, and light otherwise. A bin is set aside for
   // each heavy value, and the light ones share the rest equally.
@@ -250,45 +230,22 @@ std::vector<float> choose_edges(std::span<const float> sample, int32_t max_bins)
   return edges;
 }
 
-void write_counting_edges(float* edges, int32_t bins) {
-  edges[0] = -largest_float;
-  for (int32_t bin = 1; bin < bin_codes; ++bin)
-    edges[bin] = bin < bins ? static_cast<float>(bin) : infinity;
+void add_extremes(float lowest, float highest, std::vector<float>& sample) {
+  if (lowest <= highest) sample.insert(sample.end(), {finite_value(lowest), finite_value(highest)});
 }
 
-uint32_t FineFeature::bin_of(float value) const {
-  if (is_missing(value)) return missing_fine_bin;
-  if (edges.empty()) return static_cast<uint32_t>(value);
-  const float finite = finite_value(value);
-  uint32_t bin = 0;
-  for (uint32_t count = bins; count > 1; count -= count / 2)
-    bin += finite >= edges[bin + count / 2] ? count / 2 : 0;
-  return bin;
-}
-
-void Cuts::add_feature(std::span<const float> lower_edges) {
-  if (lower_edges.size() > most_value_bins) {
-    fine.push_back({features(),
-                    static_cast<int32_t>(lower_edges.size()),
-                    {lower_edges.begin(), lower_edges.end()}});
-    lower_edges = lower_edges.first(1);
+void FeatureEdges::add_features(std::span<const float> edges) {
+  for (size_t end = 1; end <= edges.size(); ++end) {
+    if (end == edges.size() || edges[end] == -largest_float)
+      starts_.push_back(static_cast<int64_t>(edges_.size() + end));
   }
-  bins.push_back(static_cast<int32_t>(lower_edges.size()));
-  edges.insert(edges.end(), lower_edges.begin(), lower_edges.end());
-  edges.resize(bin_codes * bins.size(), infinity);
+  edges_.insert(edges_.end(), edges.begin(), edges.end());
 }
 
-int64_t Cuts::most_bins(int32_t columns) const { return sum_of_largest(bins, columns); }
-
-int64_t Cuts::most_bins_of_fine(int32_t columns) const {
-  std::vector<int32_t> counts(fine.size());
-  std::ranges::transform(fine, counts.begin(), &FineFeature::bins);
-  return sum_of_largest(counts, columns);
-}
-
-const FineFeature* Cuts::find_fine(int32_t feature) const {
-  const auto found = std::ranges::lower_bound(fine, feature, {}, &FineFeature::feature);
-  return found != fine.end() && found->feature == feature ? &*found : nullptr;
+int32_t Cuts::bins_of(int32_t feature) const {
+  const auto found = categories.find(feature);
+  return found != categories.end() ? found->second.bins
+                                   : static_cast<int32_t>(edges.of(feature).size());
 }
 
 void Cuts::set_categories(int32_t feature, std::span<const int64_t> counts, int32_t max_bins) {
@@ -305,20 +262,13 @@ void Cuts::set_categories(int32_t feature, std::span<const int64_t> counts, int3
     chosen.bin_of.assign(counts.size(), own.size());
     for (uint16_t bin = 0; const int32_t code : own) chosen.bin_of[code] = bin++;
   }
-  const auto count = static_cast<int32_t>(std::clamp<size_t>(counts.size(), 1, most));
-  // The feature may have been given fine edges as if its codes were numbers.
-  std::erase_if(fine, [&](const FineFeature& other) { return other.feature == feature; });
-  if (count > most_value_bins)
-    fine.insert(std::ranges::lower_bound(fine, feature, {}, &FineFeature::feature),
-                {feature, count, {}});
-  bins[feature] = count > most_value_bins ? 1 : count;
-  write_counting_edges(&edges[size_t{bin_codes} * feature], bins[feature]);
+  chosen.bins = static_cast<int32_t>(std::clamp<size_t>(counts.size(), 1, most));
 }
 
 void Cuts::merge_rare_categories(std::span<float> values) const {
   for (const auto& [feature, chosen] : categories) {
     if (chosen.bin_of.empty()) continue;
-    for (size_t cell = feature; cell < values.size(); cell += bins.size()) {
+    for (size_t cell = stored.places[feature]; cell < values.size(); cell += stored.columns()) {
       if (!is_missing(values[cell]))
         values[cell] = chosen.bin_of[static_cast<size_t>(values[cell])];
     }
@@ -341,26 +291,38 @@ SampleNeeds sample_needs(int64_t rows, int64_t own_rows, int32_t features, int32
   return {4 * own * features, sampled * (4 * dealt + passing)};
 }
 
-Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
-               const std::vector<bool>& counts, const CutRequest& request) {
-  const Communicator& ranks = context.ranks;
-  const int32_t features = source.features();
-  const int64_t rows = ranks.summed(int64_t{std::count(counts.begin(), counts.end(), true)});
-  const int64_t wanted = sample_size(features, request.max_bins);
+int64_t sample_size(int32_t features, int32_t max_bins) {
+  static_assert(16 * int64_t{most_fine_bins} <= cells_per_rank);
+  return std::max(std::clamp<int64_t>((int64_t{1} << 23) / features, 1 << 14, 1 << 17),
+                  16 * int64_t{max_bins});
+}
+
+SampledRows choose_sample(const Communicator& ranks, int32_t features, RowRange shard,
+                          const std::vector<bool>& counts, const CutRequest& request) {
+  const int64_t counted = std::count(counts.begin(), counts.end(), true);
+  const double share = static_cast<double>(sample_size(features, request.max_bins)) /
+                       static_cast<double>(ranks.summed(counted));
   SampledRows chosen{shard, counts,
-                     sample_rows(random_key(request.seed, Purpose::cut_sample),
-                                 static_cast<double>(wanted) / static_cast<double>(rows))};
+                     sample_rows(random_key(request.seed, Purpose::cut_sample), share), counted};
   for (int64_t row = shard.begin; row < shard.end; ++row) {
     chosen.count += counts[row - shard.begin] && chosen.sample.takes(row) ? 1 : 0;
   }
+  return chosen;
+}
+
+FeatureEdges find_edges(const Context& context, RowSource& source, RowRange shard,
+                        const std::vector<bool>& counts, const CutRequest& request) {
+  const Communicator& ranks = context.ranks;
+  const int32_t features = source.features();
+  const int64_t wanted = sample_size(features, request.max_bins);
+  const SampledRows chosen = choose_sample(ranks, features, shard, counts, request);
   const int64_t affordable = request.sample_bytes / (4 * std::max<int64_t>(chosen.count, 1));
   const int64_t pass_columns =
       -ranks.largest(chosen.count > 0 ? -std::max<int64_t>(affordable, 1) : -features);
   const int64_t batch_columns = cells_per_rank / wanted * std::min(ranks.size(), most_dealt_ranks);
   const int32_t max_bins = most_bins_of_numbers(request.max_bins);
 
-  Cuts cuts;
-  cuts.edges.reserve(size_t{bin_codes} * features);
+  FeatureEdges edges;
   const RowRange all{0, features};
   for (int64_t pass = 0; pass < all.blocks(pass_columns); ++pass) {
     Sample sample;
@@ -371,16 +333,11 @@ Cuts find_cuts(const Context& context, RowSource& source, RowRange shard,
     const RowRange sampled{0, std::ssize(sample.lowest)};
     for (int64_t index = 0; index < sampled.blocks(batch_columns); ++index) {
       const RowRange batch = sampled.block(index, batch_columns);
-      for (const auto& edges : ranks.gather_all(cut_share(ranks, sample, batch, max_bins))) {
-        for (auto first = edges.begin(); first != edges.end();) {
-          const auto end = std::find(first + 1, edges.end(), -largest_float);
-          cuts.add_feature({first, end});
-          first = end;
-        }
-      }
+      for (const auto& share : ranks.gather_all(cut_share(ranks, sample, batch, max_bins)))
+        edges.add_features(share);
     }
   }
-  return cuts;
+  return edges;
 }
 
 }  // namespace pando

@@ -8,6 +8,7 @@
 #include "data/fingerprint.hpp"
 #include "data/holdout.hpp"
 #include "data/queries.hpp"
+#include "data/sparse_cuts.hpp"
 #include "data/targets.hpp"
 
 namespace pando {
@@ -37,6 +38,7 @@ struct ShardPlan {
   // Whether the first pass leaves the raw values in the back end's memory, to save the second. No
   // categories may then share a bin.
   bool keeps_values = false;
+  bool is_sparse = false;  // Whether only the table's stored cells are read.
 };
 
 struct LoadRequest {
@@ -46,6 +48,7 @@ struct LoadRequest {
   ShardPlan shard;
   std::string scratch;
   DataFingerprint* hashes = nullptr;  // If set, it gets the hashes of what has been read so far.
+  bool hashes_cells = false;          // Whether the features' hash is hash_cells, or hash_rows.
 };
 
 // A data set whose labels and weights have been read and checked, but not yet its features.
@@ -56,7 +59,10 @@ class Loader {
          const std::optional<Holdout>& holdout = {});
 
   // The first pass over the features, for a training set.
-  Cuts find_cuts(int32_t max_bins, uint64_t seed, int64_t sample_bytes);
+  FeatureEdges find_edges(int32_t max_bins, uint64_t seed, int64_t sample_bytes);
+
+  // A sparse shard needs this before `finish`. It takes a pass, unless `find_edges` has made one.
+  CellCounts count_cells();
 
   // The second pass, unless the values were kept. Each block is binned while the next is read.
   Dataset finish(const Cuts& cuts);
@@ -71,16 +77,23 @@ class Loader {
   RowCounts load_targets(const LoadRequest& request, const std::optional<Holdout>& holdout);
   void read_last_time(RowRange rows, std::span<float> values);
   void keep_values(RowRange rows, float* values);
+  void scan_cells(SparseSampler* sampler);
   void bin_shard(const Cuts& cuts);
+  void bin_sparse_shard(const Cuts& cuts);
+  void hash_dense_rows();
 
   const Context& context_;
   RowSource& source_;
   int64_t block_rows_;
   bool keeps_values_;
+  bool is_sparse_;
   PagePlan pages_;
   std::string scratch_;
   Buffer<float> kept_values_;
   DataFingerprint* hashes_;
+  bool hashes_cells_;
+  CellCounts cell_counts_;           // This rank's own.
+  std::vector<int64_t> page_cells_;  // How many cells the rows of each page store.
   Dataset data_;
   std::vector<bool> trains_;  // Whether each row has weight, and is not held out.
 };

@@ -166,6 +166,8 @@ class DerivedSource final : public SourceAdapter {
     return inner().reader_bytes() + exact_block_rows * int64_t{sizeof(Exact)};
   }
 
+  [[nodiscard]] std::optional<int64_t> stored_cells() const override { return {}; }
+
   void adopt(const Schema& schema) override {
     RowSource::adopt(schema);  // NOLINT(bugprone-parent-virtual-call): the inner one gets another.
     inner().adopt(without_extras(schema));

@@ -10,7 +10,7 @@ namespace pando {
 // put each byte in the bin of its own number.
 std::vector<float> stored_edges(const Cuts& cuts);
 
-// Copies whole rows of `values` to `stored`, whose rows have Cuts::stored_columns values. A fine
+// Copies whole rows of the paged features to `stored`, whose rows have all stored columns. A fine
 // feature's own column becomes missing. Its categories must already be replaced by their bins.
 void add_fine_cells(const Cuts& cuts, std::span<const float> values, float* stored);
 

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "data/sparse_block.hpp"
+
 namespace pando {
 
 struct DataFingerprint {
@@ -22,5 +24,10 @@ uint64_t hash_values(std::span<const float> values, int64_t first_position);
 // For a byte a row, such as its fold.
 uint64_t hash_marks(std::span<const std::byte> marks, int64_t first_row);
 uint64_t hash_rows(std::span<const float> values, size_t width, int64_t first_row);
+
+// These two hash only the cells that differ from `absent`, so a sparse table takes no time for the
+// others. They give the same result for the same rows.
+uint64_t hash_cells(const SparseBlock& block, float absent, int64_t first_row);
+uint64_t hash_cells(std::span<const float> values, size_t width, float absent, int64_t first_row);
 
 }  // namespace pando

@@ -51,6 +51,11 @@ class MissingNumbers {
   std::vector<int64_t> instants_;
 };
 
+// The value of a cell that a sparse table does not store: 0, unless that means missing.
+inline float absent_value(const Schema& schema) {
+  return MissingNumbers(schema.missing).contains(0) ? NAN : 0;
+}
+
 // The names of the categories that the markers make missing. A number is named both as it was given
 // and as a float32 cell would hold it.
 inline Names missing_categories(const Names& markers) {

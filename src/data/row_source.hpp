@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "core/fail.hpp"
 #include "data/recoder.hpp"
+#include "data/sparse_block.hpp"
 #include "pando/math/bins.hpp"
 
 namespace pando {
@@ -115,6 +118,14 @@ class RowSource {
   virtual void read_labels(RowRange rows, float* labels) = 0;
   virtual void read_weights(RowRange rows, float* weights) = 0;
   virtual void read_offsets(RowRange /*rows*/, float* /*offsets*/) {}
+
+  // Only a sparse table has a number of stored cells, and the two functions after this.
+  [[nodiscard]] virtual std::optional<int64_t> stored_cells() const { return {}; }
+  // About how many cells these rows store.
+  virtual int64_t count_cells(RowRange /*rows*/) { fail("{} is not sparse", name()); }
+  // Reads what `read_features` does, except the cells that hold `absent_value`, which it may leave
+  // out. A row has at most one cell for each feature, in any order.
+  virtual SparseBlock read_cells(RowRange /*rows*/) { fail("{} is not sparse", name()); }
 
   // The features that hold times, or large numbers that float32 rounds. It also lists
   // order_column if that holds times.

@@ -41,6 +41,11 @@ class SourceAdapter : public RowSource {
     inner_->deal_rows(ranks, index, count);
   }
   void read_features(RowRange rows, float* values) override { inner_->read_features(rows, values); }
+  [[nodiscard]] std::optional<int64_t> stored_cells() const override {
+    return inner_->stored_cells();
+  }
+  int64_t count_cells(RowRange rows) override { return inner_->count_cells(rows); }
+  SparseBlock read_cells(RowRange rows) override { return inner_->read_cells(rows); }
   void read_labels(RowRange rows, float* labels) override { inner_->read_labels(rows, labels); }
   void read_weights(RowRange rows, float* weights) override { inner_->read_weights(rows, weights); }
   void read_offsets(RowRange rows, float* offsets) override { inner_->read_offsets(rows, offsets); }

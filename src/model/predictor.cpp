@@ -17,7 +17,8 @@ void sort_each_row(std::span<float> values, std::span<const int32_t> rising_outp
 
 }  // namespace
 
-Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows)
+Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows,
+                     std::span<const int32_t> places)
     : backend_(backend),
       link_(model.objective->link),
       block_rows_(block_rows),
@@ -31,7 +32,10 @@ Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows)
     trees.push_back({std::ssize(nodes), tree.output, depth_of(tree),
                      tree.lists.empty() ? -1 : std::ssize(lists)});
     if (!tree.repeats_splits) distinct.push_back(trees.back());
-    for (int32_t index = 0; const Node& node : tree.nodes) nodes.push_back(node.flat(index++));
+    for (int32_t index = 0; Node node : tree.nodes) {
+      if (!places.empty() && !node.is_leaf()) node.feature = places[node.feature];
+      nodes.push_back(node.flat(index++));
+    }
     lists.insert(lists.end(), tree.lists.begin(), tree.lists.end());
   }
   std::vector<float> base_margins;

@@ -16,8 +16,10 @@ struct AnswerRules {
 
 class Predictor {
  public:
-  // No block may have more than `block_rows`.
-  Predictor(Backend& backend, const Model& model, int64_t block_rows);
+  // No block may have more than `block_rows`. If `places` is not empty, a block has only the
+  // features that the trees test, and `places` gives the column of each.
+  Predictor(Backend& backend, const Model& model, int64_t block_rows,
+            std::span<const int32_t> places = {});
 
   // Returns the block's margins, which stay in the back end's memory until the next call.
   // `meanwhile` runs on the calling thread during the work. If `offsets` is not empty, it replaces

@@ -11,7 +11,11 @@ namespace pando {
 namespace {
 
 TableShape table_shape(const RowSource& source) {
-  return {source.rows(), source.has_weights(), source.reader_bytes(), source.fixed_shards()};
+  TableShape shape{source.rows(), source.has_weights(), source.reader_bytes(),
+                   source.fixed_shards()};
+  if (const std::optional<int64_t> cells = source.stored_cells())
+    shape.row_cells = static_cast<double>(*cells) / static_cast<double>(shape.rows);
+  return shape;
 }
 
 }  // namespace
@@ -44,6 +48,7 @@ JobShape with_params(JobShape shape, const TrainParams& params, const ObjectiveA
     }
     for (const Tree& tree : initial->trees) shape.initial_nodes += std::ssize(tree.nodes);
   }
+  shape.choose_storage();
   shape.checkpoints = options.given("checkpoint") || options.flag("restartable");
   const auto small = [&](std::string_view name) {
     return static_cast<int32_t>(options.integer(name));

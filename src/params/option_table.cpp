@@ -349,6 +349,8 @@ std::vector<Option> memory_options() {
      .help = "the number of rows, in place of `data`", .limits = {1, most_rows}},
     {.name = "columns", .commands = on::plan, .kind = Kind::integer, .fallback = "",
      .help = "the number of features, in place of `data`", .limits = {1, most_features}},
+    {.name = "row-cells", .commands = on::plan, .kind = Kind::number, .fallback = "",
+     .help = "for sparse data, the cells that a row stores on average, in place of `data`", .limits = {0, most_features}},
     {.name = "valid-rows", .commands = on::plan, .kind = Kind::integer, .fallback = "",
      .help = "the number of rows to validate on, in place of `valid`", .limits = {1, most_rows}},
     {.name = "gpu", .commands = on::plan, .kind = Kind::choice, .fallback = "",

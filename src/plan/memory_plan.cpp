@@ -38,18 +38,21 @@ SchemeLimits with_pool(SchemeLimits scheme_limits, const JobShape& job, const Fo
   const int32_t levels = job.max_depth == 0 ? 31 : std::clamp(job.max_depth - 2, 0, 31);
   pool.parents = std::min(int64_t{1} << levels, job.training.rows);
   if (job.max_leaves > 0) pool.parents = std::min(pool.parents, int64_t{2} * job.max_leaves);
-  pool.node_bytes = footprint.per_node + job.tree_columns * footprint.per_node_and_column +
+  pool.node_bytes = footprint.per_node + job.histogram_columns() * footprint.per_node_and_column +
                     pages * footprint.per_node_and_page;
+  // Each histogram serves two jobs, each of which has a bit for every feature and a few records.
+  if (job.is_sparse()) pool.node_bytes += 2 * (job.features / 8 + 160);
   const int64_t wanted =
       job.histogram_bytes > 0 ? job.histogram_bytes : footprint.usual_histogram_bytes;
   pool.all_bytes = std::min(wanted, scheme_limits.allowance) / job.builders();
   pool.batch_bytes = std::min(pool.all_bytes / 4, largest_batch_bytes);
   const auto usual = std::min<int64_t>({job.most_number_bins(), most_value_bins});
-  int64_t all_bins = job.tree_columns * usual;
+  int64_t all_bins = job.histogram_columns() * usual;
   for (const int32_t bins : job.category_bins()) all_bins += std::max<int64_t>(bins - usual, 0);
   scheme_limits.histograms =
-      pool.capacity_for(std::min(all_bins, job.tree_columns * int64_t{most_value_bins}),
-                        std::min(job.fine_bins(), int64_t{job.tree_columns} * job.max_bins));
+      pool.capacity_for(std::min(all_bins, job.histogram_columns() * int64_t{most_value_bins}),
+                        std::min(job.fine_bins(), int64_t{job.histogram_columns()} * job.max_bins),
+                        job.sparse_bins());
   // Columns of few values must not let the pool grow past what is planned for it.
   pool.batch_bytes = std::min(pool.batch_bytes, pool.batch_bytes_of(scheme_limits.histograms));
   pool.all_bytes = std::min(pool.all_bytes, pool.bytes_of(scheme_limits.histograms));
@@ -133,6 +136,41 @@ double shortfall(std::span<const RankPlan> plans) {
 
 }  // namespace
 
+// Most splits test common features, and a column is the fastest to test. With as many columns as a
+// row has cells, they take less memory than the entries do.
+void JobShape::choose_storage() {
+  const bool is_worthwhile = training.is_worth_sparse(features) &&
+                             (validation.rows == 0 || validation.is_worth_sparse(features));
+  const auto cells = static_cast<int32_t>(training.row_cells.value_or(0));
+  common_features = is_worthwhile ? std::max(cells / 4 * 4, 4) : 0;
+}
+
+int32_t JobShape::paged_features() const {
+  if (!is_sparse()) return features;
+  return std::min(features, common_features + static_cast<int32_t>(category_counts.size()));
+}
+
+double JobShape::row_cells() const {
+  if (!is_sparse()) return 0;
+  return std::max(training.row_cells.value_or(0), validation.row_cells.value_or(0)) +
+         static_cast<double>(category_counts.size());
+}
+
+int64_t JobShape::row_entry_bytes() const {
+  const double words = SparseCells::filter_words + 1 + row_cells();
+  return is_sparse() ? std::llround(std::ceil(sizeof(uint32_t) * words)) : 0;
+}
+
+// A feature has a sparse bin for each value in its sample, at most, and for its two extremes and
+// missing values.
+int64_t JobShape::sparse_bins() const {
+  if (!is_sparse()) return 0;
+  const int64_t all_cells = std::llround(static_cast<double>(training.rows) * row_cells());
+  return std::min(sampled_cells(training.rows, features, max_bins, row_cells()) +
+                      std::min(2 * int64_t{features}, all_cells) + features,
+                  int64_t{features} * max_bins);
+}
+
 std::vector<int32_t> JobShape::category_bins() const {
   std::vector<int32_t> bins = category_counts;
   for (int32_t& count : bins) count = std::min(count, most_category_bins(max_bins));
@@ -146,7 +184,7 @@ int32_t JobShape::most_number_bins() const {
 int32_t JobShape::fine_features() const {
   if (max_bins <= bin_codes) return 0;
   const auto numbers =
-      most_number_bins() > most_value_bins ? features - std::ssize(category_counts) : 0;
+      most_number_bins() > most_value_bins ? paged_features() - std::ssize(category_counts) : 0;
   return static_cast<int32_t>(numbers + std::ranges::count_if(category_counts, [](int32_t count) {
                                 return count > most_value_bins;
                               }));
@@ -154,7 +192,7 @@ int32_t JobShape::fine_features() const {
 
 int64_t JobShape::fine_bins() const {
   const auto if_fine = [](int64_t bins) { return bins > most_value_bins ? bins : 0; };
-  int64_t all = (features - std::ssize(category_counts)) * if_fine(most_number_bins());
+  int64_t all = (paged_features() - std::ssize(category_counts)) * if_fine(most_number_bins());
   for (const int32_t bins : category_bins()) all += if_fine(bins);
   return all;
 }

@@ -17,6 +17,13 @@ struct TableShape {
   int64_t reader_bytes = 0;
   // If the ranks' shards are fixed, the first row of each, followed by the end of the last.
   std::vector<int64_t> marks = {};
+  // How many cells a row stores, on average, if the table is sparse.
+  std::optional<double> row_cells = {};
+
+  // Whether storing only those cells saves enough. Narrower or fuller tables train faster as dense.
+  [[nodiscard]] bool is_worth_sparse(int32_t features) const {
+    return row_cells && features >= 256 && 10 * *row_cells <= features;
+  }
 };
 
 // Everything that decides a job's memory use, besides the ranks and their back end.
@@ -26,6 +33,9 @@ struct JobShape {
   int32_t features = 1;
   // The number of categories of each feature that has some, or `most_fine_bins` if that is less.
   std::vector<int32_t> category_counts = {};
+  // If the tables are worth storing as sparse, how many features of numbers keep a column in the
+  // pages. Otherwise it is 0.
+  int32_t common_features = 0;
   double held_out_share = 0;
   int32_t outputs = 1;
   int32_t label_columns = 1;
@@ -61,6 +71,24 @@ struct JobShape {
   int64_t block_bytes = 0;
   int64_t histogram_bytes = 0;  // 0 for the back end's default.
 
+  // Sets `common_features` from the shapes of the tables.
+  void choose_storage();
+  [[nodiscard]] bool is_sparse() const { return common_features > 0 && !vector_leaves; }
+  [[nodiscard]] int32_t paged_features() const;
+  // The most columns that a tree's histograms have.
+  [[nodiscard]] int32_t histogram_columns() const {
+    return is_sparse() ? paged_features() : tree_columns;
+  }
+  // These are 0 unless the job is sparse. They are the most cells that a row of either table has
+  // on average, the bytes that its entries take, and the most sparse bins that the cuts could have.
+  [[nodiscard]] double row_cells() const;
+  [[nodiscard]] int64_t row_entry_bytes() const;
+  [[nodiscard]] int64_t sparse_bins() const;
+  // The size of a row as it is read, in floats.
+  [[nodiscard]] int64_t row_floats() const {
+    return paged_features() + std::llround(2 * row_cells());
+  }
+
   // The number of bins of each categorical feature.
   [[nodiscard]] std::vector<int32_t> category_bins() const;
 
@@ -68,7 +96,12 @@ struct JobShape {
   [[nodiscard]] int32_t most_number_bins() const;
   [[nodiscard]] int32_t fine_features() const;
   [[nodiscard]] int64_t fine_bins() const;  // Of all the features together.
-  [[nodiscard]] int32_t stored_columns() const { return features + 2 * fine_features(); }
+  [[nodiscard]] int32_t stored_columns() const { return paged_features() + 2 * fine_features(); }
+
+  // The bytes that a row takes in a page.
+  [[nodiscard]] int64_t page_row_bytes() const {
+    return Page{.features = stored_columns()}.padded_features() + row_entry_bytes();
+  }
 
   // With vector leaves, each output has its own gradients, lists of rows and histograms.
   [[nodiscard]] int64_t builders() const { return vector_leaves ? outputs : 1; }

@@ -25,8 +25,6 @@ constexpr int64_t dropped_batch_nodes = int64_t{1} << 16;
 // Deeper trees are seldom full, so the model's size is estimated as if none went past this depth.
 constexpr int32_t deepest_reckoned = 16;
 
-int64_t padded(int32_t features) { return Page{.features = features}.padded_features(); }
-
 int64_t window_bytes(const Footprint& footprint, const SchemeLimits& scheme_limits) {
   return std::min(scheme_limits.allowance, footprint.most_window_bytes);
 }
@@ -47,18 +45,20 @@ class RankPlanner {
         plan_(plan),
         rows_(plan.training.rows.size()),
         validation_rows_(plan.validation.rows.size()),
-        row_bytes_(padded(job.stored_columns())) {}
+        row_bytes_(job.page_row_bytes()) {}
 
   // Everything else is counted first, and the bins take the memory that is left. The training set's
   // bins come before the validation set's, since they are read more often.
   void fill_in() {
     for (ShardPlan* shard : {&plan_.training, &plan_.validation}) {
       shard->pages.page_rows = page_rows(job_, footprint_, scheme_limits_, shard->rows.size());
+      shard->is_sparse = job_.is_sparse();
     }
     count_rows();
     count_metrics();
     count_trees();
     count_fine_bins();
+    count_sparse_bins();
     size_blocks();
     place_on_device(plan_.training, least_bytes(plan_.validation));
     place_on_device(plan_.validation, 0);
@@ -91,7 +91,7 @@ class RankPlanner {
   // What one builder takes, apart from its arrays by row.
   [[nodiscard]] int64_t builder_bytes() const {
     return scheme_limits_.pool.bytes_of(scheme_limits_.histograms) +
-           job_.tree_columns * footprint_.per_column +
+           job_.histogram_columns() * footprint_.per_column +
            (job_.vector_leaves ? footprint_.per_vector_output + rounding_bytes() : 0);
   }
 
@@ -136,7 +136,7 @@ class RankPlanner {
           2 * job_.builders() * scheme_limits_.pool.node_bytes * scheme_limits_.histograms.batch;
     }
     constexpr int64_t feature_bytes = (bin_codes + 16) * float_bytes;  // Mostly its edges.
-    plan_[Item::program].host = plan_.budget.program + job_.features * feature_bytes;
+    plan_[Item::program].host = plan_.budget.program + job_.paged_features() * feature_bytes;
   }
 
   // Counts the memory for refitting leaves to quantiles. On a CPU, each lane (each page that is
@@ -234,8 +234,8 @@ class RankPlanner {
     const int64_t on_device =
         std::min({full_tree_nodes(job_, 31), most_device_tree_nodes,
                   1 + scheme_limits_.allowance / 16 / job_.builders() / int64_t{sizeof(BinNode)}});
-    plan_.builder = {scheme_limits_.histograms, job_.tree_columns, static_cast<int32_t>(on_device),
-                     false};
+    plan_.builder = {scheme_limits_.histograms, job_.histogram_columns(),
+                     static_cast<int32_t>(on_device), false};
     if (validation_rows_ > 0 || job_.refits_leaves || job_.parallel_trees > 1)
       plan_.scoring.tree_nodes = plan_.builder.tree_nodes;
     if (job_.drops_trees) {
@@ -261,7 +261,7 @@ class RankPlanner {
       return;
     }
     host += pool.bytes_of(capacity);  // The host searches a copy of the batch, and keeps parents.
-    backend_bytes(Item::histograms) += job_.tree_columns * int64_t{sizeof(FineColumn)};
+    backend_bytes(Item::histograms) += job_.histogram_columns() * int64_t{sizeof(FineColumn)};
     // A GPU holds the sets of categories for a partition, for the tree being grown, and for one
     // being scored.
     int32_t widest = 0;
@@ -273,11 +273,31 @@ class RankPlanner {
     backend_bytes(Item::trees) += 3 * int64_t{sizeof(CodeSet)} * sets;
   }
 
+  // Counts what sparse features take, besides their entries and the pool of histograms.
+  void count_sparse_bins() {
+    if (!job_.is_sparse()) return;
+    const int64_t bins = job_.sparse_bins();
+    const int64_t table = job_.features * int64_t{sizeof(SparseFeature)} + bins * 4 +
+                          mark_words(bins) * int64_t{sizeof(WordFeatures)};
+    const int64_t edges = float_bytes * (bins + 3 * int64_t{job_.features});
+    // The host has the edges, the map of the features, and a tree's samples of them.
+    plan_[Item::program].host += edges * (job_.checkpoints ? 4 : 1) + job_.features * 56;
+    const PoolPlan& pool = scheme_limits_.pool;
+    const int64_t batch = pool.batch_bytes_of(scheme_limits_.histograms);
+    if (footprint_.on_host) {  // Each thread may have a histogram, and MPI a copy of the batch.
+      plan_[Item::histograms].host +=
+          table + footprint_.page_lanes * bins * 8 + (pool.wire.ranks > 1 ? batch : 0);
+    } else {  // The host has the table while it is made, and then two copies of a batch's marks.
+      plan_[Item::histograms].device += table + (int64_t{16} << 10);
+      plan_[Item::histograms].host += table + batch / 32;
+    }
+  }
+
   // The host holds each row of a block twice as float32 (one block is read while another is used),
   // once more as float64 while it is converted, and also keeps indices to it. A row with fine
   // features has one more copy, with their cells added.
   [[nodiscard]] int64_t block_row_bytes() const {
-    return 4 * float_bytes * (job_.features + job_.label_columns - 1) + 24 +
+    return 4 * float_bytes * (job_.row_floats() + job_.label_columns - 1) + 24 +
            (job_.fine_features() > 0 ? float_bytes * job_.stored_columns() : 0);
   }
 
@@ -288,7 +308,7 @@ class RankPlanner {
         footprint_.on_host ? plan_.training_state().host : plan_.training_state().device;
     const auto affordable =
         std::max<int64_t>(std::max(state - edge_bytes(), least_block_bytes) / block_row_bytes(), 1);
-    const int64_t rows = std::min({rows_per_block(job_.block_bytes, job_.features), affordable,
+    const int64_t rows = std::min({rows_per_block(job_.block_bytes, job_.row_floats()), affordable,
                                    std::max<int64_t>({rows_, validation_rows_, 1})});
     plan_.training.block_rows = plan_.validation.block_rows = rows;
     const int64_t on_device =
@@ -298,10 +318,10 @@ class RankPlanner {
     // the training state is allocated.
     const int64_t forest =
         job_.initial_nodes * int64_t{sizeof(ValueNode)} * (footprint_.on_host ? 4 : 2);
-    const int64_t scoring = forest > 0
-                                ? backend_bytes(Item::margins) + forest +
-                                      3 * rows * std::max(job_.features, job_.outputs) * float_bytes
-                                : 0;
+    const int64_t scoring =
+        forest > 0 ? backend_bytes(Item::margins) + forest +
+                         3 * rows * std::max<int64_t>(job_.row_floats(), job_.outputs) * float_bytes
+                   : 0;
     backend_bytes(Item::loading) =
         std::max<int64_t>(std::max(on_device, scoring) + reading - state, 0);
   }
@@ -351,8 +371,11 @@ class RankPlanner {
   // The sample for the cuts uses the memory that the bins and the training state will take later.
   // If that is too little, finding the cuts takes several passes over the data.
   void count_loading() {
-    const SampleNeeds needs = sample_needs(job_.training.rows, rows_, job_.features, job_.max_bins,
-                                           scheme_limits_.pool.wire.ranks, footprint_.page_lanes);
+    const SampleNeeds needs =
+        job_.is_sparse() ? sparse_sample_needs(job_.training.rows, job_.features, job_.max_bins,
+                                               job_.row_cells())
+                         : sample_needs(job_.training.rows, rows_, job_.features, job_.max_bins,
+                                        scheme_limits_.pool.wire.ranks, footprint_.page_lanes);
     const int64_t later = plan_.training_state().host + plan_[Item::bins].host +
                           plan_[Item::copies].host + plan_[Item::windows].host +
                           plan_[Item::loading].host;
@@ -408,9 +431,8 @@ int32_t page_rows(const JobShape& job, const Footprint& footprint,
   const int64_t bytes = scheme_limits.streams ? window_bytes(footprint, scheme_limits) /
                                                     (footprint.on_host ? lanes : 2)
                                               : footprint.most_page_bytes;
-  const int64_t most =
-      std::clamp(bytes / padded(job.stored_columns()) / least_page_rows * least_page_rows,
-                 least_page_rows, footprint.most_page_rows);
+  const int64_t most = std::clamp(bytes / job.page_row_bytes() / least_page_rows * least_page_rows,
+                                  least_page_rows, footprint.most_page_rows);
   const int64_t pages = lanes * std::max<int64_t>(divide_up(rows, lanes * most), 1);
   const int64_t even = divide_up(divide_up(rows, pages), least_page_rows) * least_page_rows;
   return static_cast<int32_t>(std::max(even, std::min(worth_a_lane, most)));

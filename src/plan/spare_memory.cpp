@@ -40,8 +40,8 @@ class SpareMemoryPlanner {
     add_compact_copy();
     add_alignment();
     PagePlan& pages = plan_.training.pages;
-    pages.column_copy =
-        job_.features <= most_copied_features && try_reserve(Item::copies, rows_ * columns_);
+    pages.column_copy = job_.paged_features() <= most_copied_features &&
+                        try_reserve(Item::copies, rows_ * columns_);
     add_concurrent_fits();
     add_raw_values();
   }
@@ -55,11 +55,11 @@ class SpareMemoryPlanner {
     return true;
   }
 
-  [[nodiscard]] int64_t compact_bytes() const { return rows_ * padded(job_.tree_columns); }
+  [[nodiscard]] int64_t compact_bytes() const { return rows_ * padded(job_.histogram_columns()); }
 
   void add_compact_copy() {
     plan_.builder.compacts = !job_.vector_leaves &&
-                             worth_compacting(job_.tree_columns, job_.features) &&
+                             worth_compacting(job_.histogram_columns(), job_.paged_features()) &&
                              try_reserve(Item::copies, compact_bytes());
   }
 
@@ -73,7 +73,7 @@ class SpareMemoryPlanner {
   // largest trees, but gets these buffers for its shallower ones even if the largest cannot use
   // them.
   void add_running_ahead() {
-    if (job_.vector_leaves) return;
+    if (job_.vector_leaves || job_.is_sparse()) return;
     const int32_t wanted = job_.max_depth > 0 ? job_.max_depth : INT32_MAX;
     int32_t depth = std::min(wanted, deepest_ahead);
     while (histograms_at(depth - 1) > plan_.builder.histograms.batch) --depth;
@@ -85,15 +85,15 @@ class SpareMemoryPlanner {
     const AheadCapacity capacity{depth, wire.ranks,
                                  wire.share_count(plan_.builder.histograms.bins)};
     const auto pages = divide_up<int64_t>(rows_, plan_.training.pages.page_rows);
-    const int64_t per_node = footprint_.per_ahead_node + job_.tree_columns +
+    const int64_t per_node = footprint_.per_ahead_node + job_.histogram_columns() +
                              pages * footprint_.per_ahead_node_and_page +
                              capacity.shares * footprint_.per_ahead_node_and_share;
-    const int64_t tail_words =
-        int64_t{histograms_at(depth - 1)} * capacity.shares * tail_words_for(job_.tree_columns);
+    const int64_t tail_words = int64_t{histograms_at(depth - 1)} * capacity.shares *
+                               tail_words_for(job_.histogram_columns());
     const int64_t bytes = rows_ * footprint_.per_ahead_row + (per_node << depth) +
                           (tail_words + capacity.ranks) * int64_t{sizeof(uint64_t)};
     // The host holds two copies of the log, and two of a tree's column masks while they travel.
-    const int64_t on_host = 2 * (footprint_.per_ahead_node + job_.tree_columns) << depth;
+    const int64_t on_host = 2 * (footprint_.per_ahead_node + job_.histogram_columns()) << depth;
     if (on_host > free_host_bytes() || !try_reserve(Item::gradients, bytes)) return;
     plan_[Item::gradients].host += on_host;
     plan_.builder.ahead = capacity;
@@ -116,7 +116,9 @@ class SpareMemoryPlanner {
   // Lets a search run several fits at once. Each needs a fit's whole training state, and its own
   // mask of the rows.
   void add_concurrent_fits() {
-    if (plan_.pool.wire.ranks > 1 || rows_ * job_.tree_columns > most_small_fit_cells) return;
+    if (plan_.pool.wire.ranks > 1 ||
+        rows_ * (job_.histogram_columns() + job_.row_entry_bytes()) > most_small_fit_cells)
+      return;
     const Bytes state = plan_.training_state();
     const int64_t bytes = state.device + rows_ + (plan_.builder.compacts ? compact_bytes() : 0);
     while (plan_.fits_at_once < std::min(job_.fits, most_fits_at_once) &&
@@ -130,8 +132,10 @@ class SpareMemoryPlanner {
   // once. They and the bins' edges use the memory that the training state will take later.
   void add_raw_values() {
     const auto may_share = [](int32_t count) { return count >= most_value_bins; };
-    if (job_.fine_features() > 0 || std::ranges::any_of(job_.category_counts, may_share)) return;
-    const int64_t values = (rows_ + bin_codes) * job_.features * int64_t{sizeof(float)};
+    if (job_.is_sparse() || job_.fine_features() > 0 ||
+        std::ranges::any_of(job_.category_counts, may_share))
+      return;
+    const int64_t values = (rows_ + bin_codes) * job_.paged_features() * int64_t{sizeof(float)};
     const int64_t more = values - plan_.training_state().device - plan_[Item::loading].device;
     plan_.training.keeps_values = try_reserve(Item::loading, std::max<int64_t>(more, 0));
   }

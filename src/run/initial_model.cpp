@@ -64,9 +64,8 @@ TrainingRequest prepare_training(const Communicator& ranks, Options options,
 }
 
 void predict_margins(const Context& context, const Model& model, RowSource& source,
-                     int64_t block_rows, const ShardMargins& margins) {
-  Scorer scorer(context, source, model, Answer::margin,
-                block_rows * source.features() * int64_t{sizeof(float)});
+                     int64_t block_bytes, const ShardMargins& margins) {
+  Scorer scorer(context, source, model, Answer::margin, block_bytes);
   const RowRange shard = margins.shard;
   const int64_t step = scorer.block_rows();
   Progress progress(context.log, "scoring", shard.size(), "rows");

@@ -13,6 +13,6 @@ TrainingRequest prepare_training(const Communicator& ranks, Options options,
 
 // The model's thresholds need not be among the cuts, so this reads the shard's raw values again.
 void predict_margins(const Context& context, const Model& model, RowSource& source,
-                     int64_t block_rows, const ShardMargins& margins);
+                     int64_t block_bytes, const ShardMargins& margins);
 
 }  // namespace pando

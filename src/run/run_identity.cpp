@@ -50,6 +50,7 @@ RunIdentity identity_of(const TrainParams& params, const TrainingSetup& setup) {
   for (const auto& [feature, names] : setup.schema.categories) categorical.push_back(feature);
   settings["categorical"] = fmt::format("{}", fmt::join(categorical, ","));
   if (setup.inputs.reading == Reading::present) settings[reading_setting] = "2";
+  if (setup.inputs.hashes_cells) settings[cell_hash_setting] = "cells";
   settings["init-model"] =
       initial ? fmt::format("a model of hash {:016x}", setup.initial_hash) : "";
   if (setup.new_categories > 0) settings[new_categories_setting] = "learnt";

@@ -85,6 +85,7 @@ void Training::load() {
       context_.ranks, context_.log, request_, [this] { schedule_.check_while_loading(); },
       is_earlier ? Reading::earlier : Reading::present);
   inputs.learns_categories = !checkpoint || learnt_categories(checkpoint->identity());
+  if (checkpoint) inputs.hashes_cells = checkpoint->identity().hashes_cells();
   setup_ = set_up_training(context_, params_, std::move(inputs));
   data_ = load_training_data(context_, params_, setup_, checkpoint.get());
   setup_.inputs.initial_model.reset();

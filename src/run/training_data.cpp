@@ -3,8 +3,10 @@
 #include <malloc.h>
 
 #include "core/text.hpp"
+#include "data/missing_markers.hpp"
 #include "data/survey.hpp"
 #include "run/initial_model.hpp"
+#include "run/long_rows.hpp"
 #include "run/run_identity.hpp"
 
 namespace pando {
@@ -60,7 +62,27 @@ class TrainingLoader {
             align_to_queries(context_.ranks, *inputs_.valid, rough.validation.rows.begin);
       }
     }
+    if (shape.is_sparse()) {
+      allow_for_long_rows(context_.ranks, planner, inputs_, shape);
+    } else if (shape.common_features > 0) {
+      context_.log.warn("the sparse data is stored as dense, which vector leaves need");
+    } else if (shape.training.is_worth_sparse(shape.features)) {
+      context_.log.warn("the sparse data is stored as dense, since `valid` is not as sparse");
+    }
     data_.plans = planner.plan(shape);
+    if (shape.is_sparse())
+      shorten_full_blocks(context_.ranks, inputs_, shape, data_.plans[context_.ranks.rank()]);
+  }
+
+  [[nodiscard]] FeatureMap map_features(Loader& loader, std::optional<Loader>& valid_loader) const {
+    if (!setup_.shape.is_sparse()) return map_dense_features(data_.cuts);
+    CellCounts counts = loader.count_cells();
+    if (valid_loader) {
+      std::ranges::transform(counts.missing, valid_loader->count_cells().missing,
+                             counts.missing.begin(), std::plus{});
+    }
+    return map_sparse_features(data_.cuts, counts, setup_.shape.paged_features(),
+                               absent_value(inputs_.data->schema()));
   }
 
   void read_rows() {
@@ -71,7 +93,8 @@ class TrainingLoader {
                          setup_.shape.has_queries,
                          shard,
                          params_.data.memory.scratch_folder(),
-                         has_checkpoints ? &hashes : nullptr};
+                         has_checkpoints ? &hashes : nullptr,
+                         inputs_.hashes_cells};
     };
     Loader loader(context_, *inputs_.data, request(own_plan().training, data_.identity.training),
                   setup_.holdout);
@@ -81,11 +104,13 @@ class TrainingLoader {
                            request(own_plan().validation, data_.identity.validation));
     }
     check_checkpoint(IdentityStage::targets);
-    data_.cuts = checkpoint_ != nullptr ? checkpoint_->cuts()
-                                        : loader.find_cuts(setup_.shape.max_bins, params_.seed,
-                                                           own_plan().sample_bytes);
+    data_.cuts.edges =
+        checkpoint_ != nullptr
+            ? checkpoint_->edges()
+            : loader.find_edges(setup_.shape.max_bins, params_.seed, own_plan().sample_bytes);
     for (const auto& [feature, rows] : setup_.category_rows)
       data_.cuts.set_categories(feature, rows, setup_.shape.max_bins);
+    data_.cuts.stored = map_features(loader, valid_loader);
     malloc_trim(0);
 
     context_.backend.enter(Phase::binning);
@@ -117,10 +142,11 @@ class TrainingLoader {
       start = checkpoint_->take_state(context_.backend, std::move(start.margins));
     } else if (initial_ != nullptr) {
       context_.ranks.together([&] {
-        const int64_t rows = own_plan().training.block_rows;
-        predict_margins(context_, *initial_, *inputs_.data, rows, start.margins[0]);
+        const int64_t bytes =
+            own_plan().training.block_rows * setup_.shape.row_floats() * int64_t{sizeof(float)};
+        predict_margins(context_, *initial_, *inputs_.data, bytes, start.margins[0]);
         if (inputs_.valid)
-          predict_margins(context_, *initial_, *inputs_.valid, rows, start.margins[1]);
+          predict_margins(context_, *initial_, *inputs_.valid, bytes, start.margins[1]);
       });
       start.record = {{initial_->base_scores.front(), std::vector<float>(setup_.shape.outputs)},
                       initial_->trees,

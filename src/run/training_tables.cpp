@@ -21,7 +21,10 @@ TrainingInputs open_training_tables(const Communicator& ranks, Log& log, Trainin
                                       data->label_traits().text});
   std::unique_ptr<RowSource> valid =
       open_table(request.valid, ranks, log, "valid", layout, expected);
-  return {std::move(data), std::move(valid), std::exchange(request.initial_model, {}), reading};
+  TrainingInputs inputs{std::move(data), std::move(valid), std::exchange(request.initial_model, {}),
+                        reading};
+  inputs.hashes_cells = inputs.data && inputs.data->stored_cells();
+  return inputs;
 }
 
 }  // namespace pando

@@ -24,6 +24,9 @@ struct TrainingInputs {
   // Whether the initial model takes on the data's new categories. It does unless the run resumes
   // from a checkpoint for which it took on none.
   bool learns_categories = true;
+  // Whether the features are hashed by their cells. A new run does so for a sparse table, and one
+  // that resumes does as it did at first.
+  bool hashes_cells = false;
 };
 
 // Collective. The tables' features are the initial model's, if there is one, and that model is

@@ -35,6 +35,10 @@ class Scorer {
   Backend& backend_;
   RowSource& source_;
   int32_t outputs_;
+  // Where it can, a block of a sparse table has only the features that the model tests. This then
+  // has each feature's column, or -1. Otherwise it is empty.
+  std::vector<int32_t> places_;
+  int32_t width_;
   int64_t block_rows_;
   Buffer<float> values_;
   Buffer<float> ahead_;

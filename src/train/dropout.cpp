@@ -16,7 +16,7 @@ BinTree weighted_bin_tree(const Tree& tree, const Cuts& cuts, double weight) {
     if (node.is_leaf()) {
       binned.nodes[index].value = weighted_leaf(node.value, weight);
     } else {
-      binned.split(bin_split_of(tree, index, cuts));
+      binned.split(stored_split(feature_split_of(tree, index, cuts), cuts.stored));
     }
   }
   return binned;

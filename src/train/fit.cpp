@@ -69,19 +69,22 @@ Fit::Fit(const Context& context, const FitData& data, Parameters parameters,
                               data.validation->shard.size() * parameters_.outputs));
   Backend& backend = context.backend;
   BuilderCapacity capacity = data.plan.builder;
-  const int64_t bins = data.cuts.most_bins(capacity.columns);
+  const FeatureMap& map = data.cuts.stored;
+  const int64_t bins = map.most_bins(capacity.columns);
   capacity.histograms =
-      data.plan.pool.capacity_for(bins, data.cuts.most_bins_of_fine(capacity.columns));
-  if (!data.cuts.fine.empty()) capacity.ahead = {};
+      data.plan.pool.capacity_for(bins, map.most_bins_of_fine(capacity.columns), map.sparse_bins());
+  if (!map.fine.empty()) capacity.ahead = {};
   context.ranks.together([&] {
     backend.reserve_scoring(data.plan.scoring);
+    sparse_features_ = {backend, map, parameters_.tree};
+    capacity.sparse = sparse_features_.table();
     if (parameters_.vector_leaves) {
       vector_builder_ =
           backend.vector_builder(data.training.bins.pages(), capacity, parameters_.outputs);
     } else {
       builder_ = backend.tree_builder(data.training.bins.pages(), capacity);
     }
-    if (!data.cuts.fine.empty()) fine_search_ = std::make_unique<FineSearch>(capacity.histograms);
+    if (!map.fine.empty()) fine_search_ = std::make_unique<FineSearch>(capacity.histograms);
     scratch_ = Buffer<float>(backend, data.plan.scratch_floats);
     if (parameters_.dropout.drops_trees()) {
       dropout_.emplace(backend, DropoutInputs{data.cuts, data.training, data.validation, state_},

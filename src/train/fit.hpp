@@ -11,6 +11,7 @@
 #include "tree/ahead_grower.hpp"
 #include "tree/fine_search.hpp"
 #include "tree/quantiles.hpp"
+#include "tree/sparse_histograms.hpp"
 
 namespace pando {
 
@@ -85,6 +86,7 @@ class Fit {
   FitData data_;
   Parameters parameters_;
   MetricList metrics_;
+  SparseFeatures sparse_features_;
   // One of these two is set, the second if leaves are vectors.
   std::unique_ptr<TreeBuilder> builder_;
   std::unique_ptr<VectorBuilder> vector_builder_;

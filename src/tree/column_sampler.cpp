@@ -41,45 +41,70 @@ std::vector<int32_t> partners_of(std::span<const int32_t> used,
 
 }  // namespace
 
-ColumnSampler::ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeId tree)
-    : parameters_(parameters), tree_(tree) {
-  for (const int32_t feature : draw(first_numbers(cuts.features()), parameters.colsample_bytree,
-                                    tree.key(Purpose::tree_columns))) {
-    const auto categories = cuts.categories.find(feature);
-    const bool categorical = categories != cuts.categories.end();
-    columns_.push_back({feature, 0, cuts.bins[feature], categorical,
-                        parameters.directions.empty() ? int8_t{0} : parameters.directions[feature],
-                        categorical && !categories->second.bin_of.empty()});
-  }
+HistogramColumn describe_feature(const Cuts& cuts, const TreeParameters& parameters,
+                                 int32_t feature) {
+  const int32_t column = cuts.stored.places[feature];
+  const auto categories = cuts.categories.find(feature);
+  const bool categorical = categories != cuts.categories.end();
+  return {column,
+          0,
+          column >= 0 ? cuts.stored.bins[column] : 0,
+          categorical,
+          parameters.directions.empty() ? int8_t{0} : parameters.directions[feature],
+          categorical && !categories->second.bin_of.empty()};
 }
 
-void ColumnSampler::append_mask(int32_t depth, RandomKey path, std::span<const int32_t> used,
-                                std::vector<uint8_t>& mask) {
-  if (!masks()) return;
-  if (depth != level_depth_) {
-    level_depth_ = depth;
-    level_ = draw(first_numbers(columns_.size()), parameters_.colsample_bylevel,
-                  tree_.key(Purpose::level_columns).with(depth));
+ColumnSampler::ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeId tree)
+    : map_(cuts.stored), parameters_(parameters), tree_(tree) {
+  if (map_.sparse.empty() || has_masks()) {
+    features_ = draw(first_numbers(cuts.features()), parameters.colsample_bytree,
+                     tree.key(Purpose::tree_columns));
   }
-  const size_t start = mask.size();
-  mask.resize(start + columns_.size());
+  for (const int32_t feature : map_.sparse.empty() ? features_ : map_.paged)
+    columns_.push_back(describe_feature(cuts, parameters, feature));
+}
+
+NodeMasks ColumnSampler::mask_of(RandomKey path, std::span<const int32_t> used) const {
+  NodeMasks mask{std::vector<uint8_t>(columns_.size()),
+                 std::vector<uint32_t>(divide_up<size_t>(map_.sparse.size(), 32))};
   const RandomKey key = tree_.key(Purpose::node_columns).with(path.bits);
   const std::vector<int32_t> partners = partners_of(used, parameters_.interactions);
   for (const int32_t index : draw(level_, parameters_.colsample_bynode, key)) {
-    mask[start + index] =
-        used.empty() || std::ranges::binary_search(partners, columns_[index].feature) ? 1 : 0;
+    const int32_t feature = features_[index];
+    if (!used.empty() && !std::ranges::binary_search(partners, feature)) continue;
+    if (const int32_t place = map_.sparse.empty() ? index : map_.places[feature]; place >= 0) {
+      mask.columns[place] = 1;
+    } else {
+      mask.sparse[~place / 32] |= 1U << ~place % 32;
+    }
   }
+  return mask;
+}
+
+void ColumnSampler::append_mask(int32_t depth, RandomKey path, std::span<const int32_t> used,
+                                NodeMasks& masks) {
+  if (!has_masks()) return;
+  const bool is_new_level =
+      level_depth_ < 0 || (depth != level_depth_ && parameters_.colsample_bylevel != 1);
+  if (is_new_level) {
+    level_depth_ = depth;
+    level_ = draw(first_numbers(features_.size()), parameters_.colsample_bylevel,
+                  tree_.key(Purpose::level_columns).with(depth));
+  }
+  if (is_new_level || varies_by_node()) last_ = mask_of(path, used);
+  masks.columns.insert(masks.columns.end(), last_.columns.begin(), last_.columns.end());
+  masks.sparse.insert(masks.sparse.end(), last_.sparse.begin(), last_.sparse.end());
 }
 
 std::vector<uint8_t> ColumnSampler::masks_by_position(int32_t depth) {
-  if (!masks()) return {};
-  std::vector<uint8_t> mask(columns_.size());
+  if (!has_masks()) return {};
+  NodeMasks masks{std::vector<uint8_t>(columns_.size()), {}};
   std::vector<RandomKey> paths(size_t{1} << depth);
   for (size_t position = 1; position < paths.size(); ++position) {
     if (position > 1) paths[position] = paths[position / 2].with(position % 2);
-    append_mask(static_cast<int32_t>(std::bit_width(position)) - 1, paths[position], {}, mask);
+    append_mask(static_cast<int32_t>(std::bit_width(position)) - 1, paths[position], {}, masks);
   }
-  return mask;
+  return std::move(masks.columns);
 }
 
 }  // namespace pando

@@ -1,5 +1,7 @@
 #include "tree/fine_search.hpp"
 
+#include <algorithm>
+
 #include "core/parallel.hpp"
 #include "pando/backend/precondition.hpp"
 #include "pando/math/categories.hpp"
@@ -113,12 +115,12 @@ FineSplit search_fine_column(const FineHistogram& histogram) {
 
 }  // namespace
 
-FineColumns::FineColumns(const Cuts& cuts, std::span<const HistogramColumn> columns)
+FineColumns::FineColumns(const FeatureMap& map, std::span<const HistogramColumn> columns)
     : all_columns_(columns.size()) {
-  for (size_t index = 0; index < columns.size() && !cuts.fine.empty(); ++index) {
-    const FineFeature* fine = cuts.find_fine(columns[index].feature);
+  for (size_t index = 0; index < columns.size() && !map.fine.empty(); ++index) {
+    const FineFeature* fine = map.find_fine(columns[index].feature);
     if (fine == nullptr) continue;
-    stored_.push_back({cuts.place_of(*fine), fine->bins, bins_});
+    stored_.push_back({map.place_of(*fine), fine->bins, bins_});
     searched_.push_back({index, columns[index]});
     bins_ += fine->bins;
   }

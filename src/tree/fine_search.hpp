@@ -2,21 +2,22 @@
 // histograms. Every rank's host then keeps, subtracts and searches all of them, on any device.
 #pragma once
 
-#include "data/cuts.hpp"
+#include "data/feature_map.hpp"
+#include "pando/backend/backend.hpp"
 #include "pando/math/histogram.hpp"
 
 namespace pando {
 
 struct FineSplit {
-  // Its test names the feature, as a model does, and not the stored column. Its `right` is unused.
+  // Its test names the feature's own column, and not that of its high byte. Its `right` is unused.
   SplitCandidate candidate;
-  FineRule rule = {};
+  BinRule rule = {};
 };
 
 // What a search needs to know of a tree's columns.
 class FineColumns {
  public:
-  FineColumns(const Cuts& cuts, std::span<const HistogramColumn> columns);
+  FineColumns(const FeatureMap& map, std::span<const HistogramColumn> columns);
 
   [[nodiscard]] std::span<const FineColumn> stored() const { return stored_; }
   [[nodiscard]] int64_t bins() const { return bins_; }
@@ -38,7 +39,7 @@ class FineColumns {
 class FineSearch {
  public:
   explicit FineSearch(HistogramCapacity capacity)
-      : slots_(capacity.fine_slots * capacity.fine_bins) {}
+      : slots_(capacity.side_slots * capacity.fine_bins) {}
 
   // Returns each job's best split among the fine columns. `built` has the batch's histograms,
   // summed over the ranks. The other arguments are those of TreeBuilder::find_splits.

@@ -21,7 +21,7 @@
 // taken for each. Step 4 then finds the split that is best for all of them together.
 //
 // Features with over 255 bins have histograms of their own, which the host searches in step 4
-// (fine_search.hpp).
+// (fine_search.hpp). So have sparse features, which the back end searches (sparse_histograms.hpp).
 //
 // A GPU can run the steps above without the host (ahead_grower.hpp). `replay` then builds the same
 // tree from the best splits that the GPU logged.
@@ -32,8 +32,9 @@
 
 #include "pando/backend/precondition.hpp"
 #include "tree/column_sampler.hpp"
-#include "tree/fine_search.hpp"
+#include "tree/found_splits.hpp"
 #include "tree/histogram_pool.hpp"
+#include "tree/sparse_histograms.hpp"
 #include "tree/split_order.hpp"
 #include "tree/split_tests.hpp"
 
@@ -82,7 +83,7 @@ class Grower {
         sums_(parameters_, gradients),
         sampler_(inputs.cuts, inputs.parameters, tree_id),
         columns_(sampler_.columns()),
-        fine_columns_(inputs.cuts, columns_),
+        fine_columns_(inputs.cuts.stored, columns_),
         shares_(inputs.wire.divide_columns(columns_, ranks_.rank())),
         slots_(inputs.capacity, shares_) {
     PANDO_EXPECT(parameters_.max_depth >= 0 && parameters_.max_leaves >= 0);
@@ -121,7 +122,7 @@ class Grower {
     const auto replay_node = [&](const OpenNode& open) {
       PANDO_EXPECT(open.position < log.best.size());
       SplitCandidate best = log.best[open.position];
-      split_if_worthwhile(open, {&best, 1}, {}, no_slot);
+      split_if_worthwhile(open, {&best, 1}, {best.test.feature}, no_slot);
       check_against(log, open.node, open.position);
       if (const int32_t left = grown_.binned.nodes[open.node].left;
           left != 0 && !may_split_children(open)) {
@@ -234,11 +235,9 @@ class Grower {
                                                  Delivery::everywhere, ranks_.size());
   }
 
-  // Returns each open node's best split among this rank's columns, laid out as [output][node]. If
-  // the tree has fine columns, `fine` gets each node's best among those.
-  std::vector<SplitCandidate> find_splits(const Batch& batch, std::vector<FineSplit>& fine) {
+  FoundSplits find_splits(const Batch& batch) {
     inputs_.context.backend.enter(Phase::split_search);
-    std::vector<uint8_t> allowed;
+    NodeMasks allowed;
     for (const OpenNode& open : batch.open_nodes)
       sampler_.append_mask(open.depth, open.path, open.used, allowed);
     std::vector<SearchJob> jobs;
@@ -250,13 +249,18 @@ class Grower {
         job.bounds = state.bounds;
       }
     }
+    FoundSplits found;
+    const SplitRule& rule = sums_.search_rules().front();
     if (fine_columns_.bins() > 0) {
-      fine = inputs_.fine->find_splits(fine_columns_, inputs_.builder.read_fine_histograms(), jobs,
-                                       allowed, sums_.search_rules().front());
+      found.fine = inputs_.fine->find_splits(fine_columns_, inputs_.builder.read_fine_histograms(),
+                                             jobs, allowed.columns, rule);
     }
-    if (inputs_.vector != nullptr)
-      return inputs_.vector->find_splits(jobs, allowed, sums_.search_rules());
-    return inputs_.builder.find_splits(jobs, allowed, sums_.search_rules().front());
+    if (SparseBuilder* sparse = inputs_.builder.sparse())
+      found.sparse = sparse->find_sparse_splits(jobs, allowed.sparse, rule);
+    found.paged = inputs_.vector != nullptr
+                      ? inputs_.vector->find_splits(jobs, allowed.columns, sums_.search_rules())
+                      : inputs_.builder.find_splits(jobs, allowed.columns, rule);
+    return found;
   }
 
   // Finds the best split of each open node of the batch, and makes those that are worthwhile.
@@ -266,8 +270,10 @@ class Grower {
     for (int32_t output = 0; output < sums_.outputs(); ++output) start_histograms(batch, output);
     inputs_.context.backend.enter(Phase::allreduce);
     inputs_.context.reducer.finish();
-    std::vector<FineSplit> fine;
-    std::vector<SplitCandidate> best = find_splits(batch, fine);
+    if (SparseBuilder* sparse = inputs_.builder.sparse())
+      build_sparse_histograms(inputs_.context, *sparse, batch.built.size(), inputs_.traffic);
+    FoundSplits found = find_splits(batch);
+    std::vector<SplitCandidate>& best = found.paged;
     if (shares_.count > 1) {
       inputs_.context.backend.enter(Phase::allreduce);
       ranks_.keep_best<beats>(std::span(best));
@@ -279,12 +285,8 @@ class Grower {
       if (job.parent_slot != job.keep_slot) slots_.give_back(job.parent_slot);
       for (size_t output = 0; output < of_node.size(); ++output)
         of_node[output] = best[output * batch.jobs.size() + i];
-      FineRule fine_rule;
-      if (!fine.empty() && beats(fine[i].candidate, of_node.front())) {
-        of_node.front() = fine[i].candidate;
-        fine_rule = std::move(fine[i].rule);
-      }
-      split_if_worthwhile(batch.open_nodes[i], of_node, std::move(fine_rule), job.keep_slot);
+      ChosenSplit chosen = found.choose(i, inputs_.cuts.stored, of_node.front());
+      split_if_worthwhile(batch.open_nodes[i], of_node, std::move(chosen), job.keep_slot);
     }
   }
 
@@ -334,23 +336,23 @@ class Grower {
   // if they may be split too. Otherwise the node stays a leaf, and `slot`, which holds its
   // histogram, is freed.
   void split_if_worthwhile(const OpenNode& open, std::span<SplitCandidate> by_output,
-                           FineRule fine_rule, int32_t slot) {
+                           ChosenSplit chosen, int32_t slot) {
     PANDO_EXPECT(grown_.tree.nodes[open.node].is_leaf());
     const SplitCandidate& best = by_output.front();
     const std::optional<double> gain = sums_.worthwhile_gain(open.node, best);
     if (!gain) return slots_.give_back(slot);
-    const auto count = static_cast<int32_t>(columns_.size());
-    sums_.divide(open.node, column_of(columns_.data(), count, best.test.feature), by_output);
+    const Cuts& cuts = inputs_.cuts;
+    sums_.divide(open.node, describe_feature(cuts, parameters_, chosen.feature), by_output);
     OpenNode left{0, open.depth + 1, open.path.with(0), 2 * open.position};
     OpenNode right{0, open.depth + 1, open.path.with(1), 2 * open.position + 1};
     if (!parameters_.interactions.empty())
-      left.used = right.used = with_feature(open.used, best.test.feature);
+      left.used = right.used = with_feature(open.used, chosen.feature);
     left = add_leaf(std::move(left));
     right = add_leaf(std::move(right));
-    NodeSplit split{open.node, left.node, best.test, best.right};
-    if (const FineFeature* fine = inputs_.cuts.find_fine(best.test.feature))
-      split.make_fine(inputs_.cuts.place_of(*fine), std::move(fine_rule));
-    set_value_test(grown_.tree, split, inputs_.cuts);
+    FeatureSplit of_feature{open.node, left.node, chosen.feature, best.test.missing_left,
+                            chosen.rule ? std::move(*chosen.rule) : rule_of(best)};
+    set_value_test(grown_.tree, of_feature, cuts);
+    NodeSplit split = stored_split(std::move(of_feature), cuts.stored);
     grown_.tree.nodes[open.node].gain = as_float(*gain);
     grown_.binned.split(split);
     if (!may_split_children(open)) return;
@@ -389,8 +391,8 @@ class Grower {
   FineColumns fine_columns_;
   Shares shares_;
   SlotPool slots_;
-  size_t all_bins_ =
-      std::reduce(inputs_.cuts.bins.begin(), inputs_.cuts.bins.end()) + fine_columns_.bins();
+  size_t all_bins_ = std::reduce(inputs_.cuts.stored.bins.begin(), inputs_.cuts.stored.bins.end()) +
+                     fine_columns_.bins() + inputs_.cuts.stored.sparse_bins();
   // The splits whose children will be searched next, oldest first.
   std::deque<PendingSplit> pending_;
   // Under a limit on leaves, splits wait here, keyed by node, until they are known to be needed.

@@ -20,28 +20,40 @@ struct PoolPlan {
   int64_t batch_bytes = 0;
   int64_t all_bytes = 0;
 
-  // Returns the capacity for trees of up to `bins` bins and `fine_bins` fine ones. However low the
-  // limits are, a batch holds at least one pair of siblings.
-  [[nodiscard]] HistogramCapacity capacity_for(int64_t bins, int64_t fine_bins = 0) const {
+  // Returns the capacity for trees of up to `bins` bins, and so many fine and sparse ones. However
+  // low the limits are, a batch holds at least one pair of siblings.
+  [[nodiscard]] HistogramCapacity capacity_for(int64_t bins, int64_t fine_bins = 0,
+                                               int64_t sparse_bins = 0) const {
     PANDO_EXPECT(bins > 0);
     constexpr int64_t largest_batch = 4096;
-    const int64_t padded = wire.padded_bins(bins);
-    const int64_t each = (padded + fine_bins) * bin_bytes + node_bytes;
-    const auto batch = std::clamp<int64_t>(std::min(batch_bytes / each, parents), 2, largest_batch);
+    HistogramCapacity capacity{static_cast<int32_t>(wire.padded_bins(bins)), 1, 0, fine_bins,
+                               sparse_bins};
+    capacity.batch = static_cast<int32_t>(std::clamp<int64_t>(
+        std::min(batch_bytes / batch_bytes_of(capacity), parents), 2, largest_batch));
     const int64_t share = wire.share_bins(bins);
     const auto slots = std::clamp<int64_t>(
-        (all_bytes - batch * each) / ((share + fine_bins) * bin_bytes), 0, parents);
-    return {static_cast<int32_t>(padded), static_cast<int32_t>(batch), slots * share, fine_bins,
-            static_cast<int32_t>(fine_bins > 0 ? std::min<int64_t>(slots, INT32_MAX) : 0)};
+        (all_bytes - batch_bytes_of(capacity)) / (share * bin_bytes + side_bytes(capacity)), 0,
+        parents);
+    capacity.slot_bins = slots * share;
+    if (side_bytes(capacity) > 0)
+      capacity.side_slots = static_cast<int32_t>(std::min<int64_t>(slots, INT32_MAX));
+    return capacity;
   }
 
   [[nodiscard]] int64_t batch_bytes_of(HistogramCapacity capacity) const {
-    return capacity.batch * ((capacity.bins + capacity.fine_bins) * bin_bytes + node_bytes);
+    return capacity.batch * (capacity.bins * bin_bytes + side_bytes(capacity) + node_bytes);
   }
 
   [[nodiscard]] int64_t bytes_of(HistogramCapacity capacity) const {
-    return batch_bytes_of(capacity) +
-           (capacity.slot_bins + capacity.fine_slots * capacity.fine_bins) * bin_bytes;
+    return batch_bytes_of(capacity) + capacity.slot_bins * bin_bytes +
+           capacity.side_slots * side_bytes(capacity);
+  }
+
+  // The bytes of one node's fine and sparse histograms.
+  static int64_t side_bytes(HistogramCapacity capacity) {
+    const int64_t marks = capacity.sparse_bins > 0 ? mark_words(capacity.sparse_bins) : 0;
+    return (capacity.fine_bins + capacity.sparse_bins) * bin_bytes +
+           marks * int64_t{sizeof(MarkWord)};
   }
 
   static constexpr int64_t bin_bytes = sizeof(GradientSum);
@@ -53,7 +65,7 @@ class SlotPool {
   SlotPool(HistogramCapacity capacity, Shares shares) {
     PANDO_EXPECT(shares.bins > 0 && capacity.slot_bins >= 0);
     slots_ = static_cast<int32_t>(std::min<int64_t>(capacity.slot_bins / shares.bins, INT32_MAX));
-    if (capacity.fine_bins > 0) slots_ = std::min(slots_, capacity.fine_slots);
+    if (PoolPlan::side_bytes(capacity) > 0) slots_ = std::min(slots_, capacity.side_slots);
   }
 
   // Returns no_slot if all are taken. Slots that were given back are reused first, since their

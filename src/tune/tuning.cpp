@@ -113,6 +113,8 @@ TrainingSetup Tuning::set_up() {
       world_, log_, request_, [this] { schedule_.check_while_loading(); },
       is_earlier ? Reading::earlier : Reading::present);
   inputs.learns_categories = world_.largest(saved_ && !learnt_categories(*saved_) ? 1 : 0) == 0;
+  if (world_.largest(saved_ ? 1 : 0) == 1)
+    inputs.hashes_cells = world_.largest(saved_ && saved_->hashes_cells() ? 1 : 0) == 1;
   return set_up_training(context_, params_, std::move(inputs));
 }
 

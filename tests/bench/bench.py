@@ -8,8 +8,10 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
+import numpy as np
+
 import workloads
-from suite import SUITE, Job, Result, Workload
+from suite import CLICKS, SUITE, WIDE_CLICKS, Job, Result, Workload
 from trainers import PANDO, PEERS, TRAINERS, VARIANTS, time_whole_job
 
 Results = dict[str, dict[str, Result]]  # By workload, then trainer.
@@ -113,6 +115,20 @@ def print_checkpoint_costs(results: Results) -> None:
     print_table(["Workload", "Checkpoints / the run", "Load and rounds / pando"], rows)
 
 
+def print_cost_of_columns(job: Job, folder: Path, repeats: int) -> None:
+    """Times pando on `clicks` and on ten times its columns, in turn."""
+    wide = replace(WIDE_CLICKS, rows=job.workload.rows)
+    jobs = (job, Job(wide, *data_files(wide, folder), job.threads, job.device))
+    runs = [[compare(each, ["pando"], 1)["pando"] for each in jobs] for _ in range(repeats)]
+    figures = [[(got.train, got.load + got.train, got.peak) for got in pair] for pair in runs]
+    narrow_medians, wide_medians = np.median(figures, axis=0)
+    ratios = [f"{ratio:.2f}x" for ratio in wide_medians / narrow_medians]
+    print_table(
+        ["", "Training time", "With loading", "Memory"],
+        [["Ten times the columns / `clicks`", *ratios]],
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workload", nargs="+", choices=SUITE, default=list(SUITE))
@@ -131,9 +147,11 @@ def main() -> None:
     options = parser.parse_args()
 
     results: Results = {}
+    jobs: dict[str, Job] = {}
     for name in options.workload:
         workload = replace(SUITE[name], rows=round(SUITE[name].rows * options.scale))
         job = Job(workload, *data_files(workload, options.data), options.threads, options.device)
+        jobs[name] = job
         results[name] = compare(job, ["pando", *options.variant, *options.peer], options.repeats)
     if options.peer:
         print_ratios(results, options.peer)
@@ -141,6 +159,8 @@ def main() -> None:
         print_variants(results, options.variant)
     if "pando-checkpoints" in options.variant:
         print_checkpoint_costs(results)
+    if CLICKS.name in jobs:
+        print_cost_of_columns(jobs[CLICKS.name], options.data, options.repeats)
     print_medians(results)
     small = replace(SUITE["higgs"], rows=7000)
     job = Job(small, *data_files(small, options.data), options.threads, options.device)

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import workloads
-from suite import BINS, ETA, SUITE, Workload
+from suite import BINS, DENSE_SUITE, ETA, Workload
 from trainers import PANDO
 
 GPU_SUITE = {
-    **SUITE,
-    "higgs": replace(SUITE["higgs"], rows=10_500_000),
+    **DENSE_SUITE,
+    "higgs": replace(DENSE_SUITE["higgs"], rows=10_500_000),
     "small": Workload("small", 100_000, "binary:logistic", depth=8),
 }
 VALIDATION_ROWS = {"higgs": 500_000, "small": 25_000}  # The others have a fifth of their rows.

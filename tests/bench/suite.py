@@ -1,6 +1,6 @@
 """The benchmark's workloads, and the settings that every trainer gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class Workload:
     rounds: int = ROUNDS
 
 
-SUITE = {
+DENSE_SUITE = {
     workload.name: workload
     for workload in (
         Workload("higgs", 2_000_000, "binary:logistic", depth=8),
@@ -31,6 +31,10 @@ SUITE = {
         Workload("small", 20_000, "binary:logistic", rounds=1000),
     )
 }
+CLICKS = Workload("clicks", 1_000_000, "binary:logistic")
+# It has ten times the columns of `clicks`, and as many stored cells. Only pando runs it.
+WIDE_CLICKS = replace(CLICKS, name="clicks-wide")
+SUITE = {**DENSE_SUITE, CLICKS.name: CLICKS}
 
 
 @dataclass(frozen=True)

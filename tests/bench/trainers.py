@@ -25,6 +25,18 @@ def read(path: str, name: str) -> np.ndarray:
         return np.asarray(file[name])
 
 
+def read_features(path: str) -> Any:
+    """An array or, for a sparse workload, a SciPy matrix."""
+    with h5py.File(path) as file:
+        x = file["X"]
+        if isinstance(x, h5py.Dataset):
+            return np.asarray(x)
+        from scipy import sparse
+
+        parts = (x["data"][:], x["indices"][:], x["indptr"][:].astype(np.int32))
+        return sparse.csr_matrix(parts, shape=x.attrs["shape"])
+
+
 def peak_bytes() -> float:
     return 1024 * float(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
@@ -37,12 +49,12 @@ def measure(
 ) -> Result:
     """Loading and predicting both include reading the file. The floats are freed once binned."""
     start = time.perf_counter()
-    data = load(read(job.train, "X"), read(job.train, "y"))
+    data = load(read_features(job.train), read(job.train, "y"))
     loaded = time.perf_counter()
     model = train(data)
     trained = time.perf_counter()
     peak = peak_bytes()
-    predictions = predict(model, read(job.test, "X"))
+    predictions = predict(model, read_features(job.test))
     predicted = time.perf_counter()
     loss = test_loss(job.workload, read(job.test, "y"), predictions)
     return Result(loaded - start, trained - loaded, predicted - trained, peak, loss)

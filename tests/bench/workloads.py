@@ -1,5 +1,7 @@
 """Write one of the benchmark workloads as HDF5: /X (rows x features, float32) and /y.
 
+For a sparse workload, /X is a group of compressed sparse rows.
+
     workloads.py NAME ROWS OUT.h5 [--seed N]
 
 The data is synthetic, with the shape and difficulty of a public benchmark. The rule that
@@ -88,8 +90,43 @@ WORKLOADS: dict[str, Callable[[np.random.Generator, int], Block]] = {
     f.__name__: f for f in (higgs, tall, wide, holes, classes, claims, small)
 }
 
+# The sparse workloads, and how many columns each has.
+CLICK_COLUMNS = {"clicks": 100_000, "clicks-wide": 1_000_000}
+CLICK_FIELDS = 40
+
+
+def clicks(rng: np.random.Generator, rows: int, columns: int) -> Block:
+    """Like a click log: 40 fields, each one-hot over its share of the columns; binary.
+
+    A field's values follow Zipf's law, and lie in its columns in a random order. The result has
+    the column of each field for each row, in place of a matrix.
+    """
+    fixed = np.random.default_rng(7)
+    values = columns // CLICK_FIELDS
+    ends = np.cumsum(1 / np.arange(1, values + 1))
+    places = np.empty((rows, CLICK_FIELDS), np.int32)
+    effects = np.empty((rows, CLICK_FIELDS), np.float32)
+    for field in range(CLICK_FIELDS):
+        drawn = np.searchsorted(ends, rng.random(rows) * ends[-1])
+        places[:, field] = field * values + fixed.permutation(values)[drawn]
+        effects[:, field] = fixed.standard_normal(values)[drawn]
+    return places, coin(rng, 2 * signal(effects, 30, rule=7) - 1.5)
+
+
+def write_clicks(rows: int, columns: int, path: str, seed: int) -> None:
+    places, labels = clicks(np.random.default_rng(seed), rows, columns)
+    with h5py.File(path, "w") as out:
+        x = out.create_group("X")
+        x.attrs["shape"] = (rows, columns)
+        x["data"] = np.ones(places.size, np.float32)
+        x["indices"] = places.ravel()
+        x["indptr"] = np.arange(rows + 1) * CLICK_FIELDS
+        out["y"] = labels.astype(np.float32)
+
 
 def write(name: str, rows: int, path: str, seed: int) -> None:
+    if name in CLICK_COLUMNS:
+        return write_clicks(rows, CLICK_COLUMNS[name], path, seed)
     make, rng = WORKLOADS[name], np.random.default_rng(seed)
     features = make(rng, 1)[0].shape[1]
     step = BLOCK_CELLS // features
@@ -125,7 +162,7 @@ def write_in_parallel(name: str, rows: int, path: str, seed: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=WORKLOADS)
+    parser.add_argument("name", choices=[*WORKLOADS, *CLICK_COLUMNS])
     parser.add_argument("rows", type=int)
     parser.add_argument("out")
     parser.add_argument("--seed", type=int, default=0)

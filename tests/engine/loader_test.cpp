@@ -23,7 +23,8 @@ std::vector<LoadedShard> load_on(int count, const Table& table,
     const Dataset& set = loaded.data.training;
     Backend& backend = loaded.context.backend;
     shards[ranks.rank()] = {set.shard, set.labels.download(backend, set.labels.size()),
-                            set.parts.download(backend, set.parts.size()), loaded.data.cuts.edges};
+                            set.parts.download(backend, set.parts.size()),
+                            loaded.data.cuts.edges.all()};
   });
   return shards;
 }

@@ -42,9 +42,9 @@ class BackendTest : public testing::TestWithParam<std::string> {
   BinnedMatrix load(const Table& table);
 
   Buffer<float> staged(std::span<const float> values);
+  PagePlan plan_pages(int64_t rows);
 
  private:
-  PagePlan plan_pages(int64_t rows);
   std::unique_ptr<Backend> backend_;
   std::mt19937 random_{20240607};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
 };

@@ -38,7 +38,7 @@ class FineFeatures : public TreeTest {
   NodeSplit split_node(int32_t node, bool by_set, Reference& reference) {
     const int32_t place = columns.at(by_set ? 1 : 0).place;
     NodeSplit split{node, 2 * node + 1, {0, 0, by_set, by_set}};
-    FineRule rule{by_set ? 0 : fine_bin(reference.table, draw(reference.table.rows), place)};
+    BinRule rule{by_set ? 0 : fine_bin(reference.table, draw(reference.table.rows), place)};
     rule.right.resize(by_set ? bin_codes : 0);
     for (uint32_t bin = 0; by_set && bin < most_fine_bins; bin += 3) rule.send_right(bin);
     for (int64_t row = 0; row < reference.table.rows; ++row) {

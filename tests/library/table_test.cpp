@@ -28,6 +28,74 @@ TEST(MemoryTable, TypeOrderAndMissingMarkerDoNotChangeTheModel) {
   EXPECT_EQ(fit_table(other, logistic_params().set("missing", -999)).to_json(), expected);
 }
 
+// 300 columns, of which a row has 6. The first is one of categories.
+struct SparseTestRows {
+  static constexpr int64_t columns = 300;
+
+  SparseTestRows() {
+    const TestRows six({0, rows});
+    for (int64_t cell = 0; cell < rows * 6; ++cell) {
+      const int64_t column = (5 - cell % 6) * 50 + (cell % 6 == 5 ? 0 : cell / 6 % (1 + cell % 6));
+      indices.push_back(static_cast<int32_t>(column));
+      values.push_back(column == 0 ? static_cast<float>(cell / 6 % 3) : six.values[cell]);
+      dense[cell / 6 * columns + column] = static_cast<float>(values.back());
+      if (cell % 6 == 5) starts.push_back(cell + 1);
+    }
+    labels = six.labels;
+  }
+
+  [[nodiscard]] Table completed(const Table& features) const {
+    return features.with_label(labels).with_categories(0, {"c", "a", "b"});
+  }
+
+  int64_t rows = 2000;
+  std::vector<double> values;
+  std::vector<int32_t> indices;
+  std::vector<int64_t> starts{0};
+  std::vector<float> dense = std::vector<float>(rows * columns);
+  std::vector<float> labels;
+};
+
+TEST(MemoryTable, CompressedRowsGiveTheModelAndPredictionsOfTheDenseTable) {
+  const SparseTestRows made;
+  const Table sparse =
+      made.completed(Table::csr(made.values, made.indices, made.starts, made.rows, 300));
+  const Table dense = made.completed(Table::dense(made.dense, made.rows, 300));
+  for (const Params& params : {logistic_params(), logistic_params().set("missing", 0)}) {
+    const Booster model = fit_table(sparse, params);
+    EXPECT_EQ(model.to_json(), fit_table(dense, params).to_json());
+    for (const Output output : {Output::value, Output::shap}) {
+      EXPECT_EQ(model.predict(cpu_session(), sparse, output).values,
+                model.predict(cpu_session(), dense, output).values);
+    }
+  }
+}
+
+TEST(MemoryTable, CompressedRowsKeepLargeCategoriesApart) {
+  const std::vector<int64_t> ids{16'777'216, 16'777'217, 16'777'216, 16'777'217};
+  const std::vector<int32_t> indices(4);
+  const std::vector<int32_t> starts{0, 1, 2, 3, 4};
+  const std::vector<float> labels{0, 1, 0, 1};
+  const Params params{{"categorical", "0"}, {"rounds", 1}};
+  EXPECT_EQ(fit_table(Table::csr(ids, indices, starts, 4, 1).with_label(labels), params).to_json(),
+            fit_table(Table::dense(ids, 4, 1).with_label(labels), params).to_json());
+}
+
+TEST(MemoryTable, CompressedRowsThatDoNotAgreeAreRefused) {
+  using Places = std::vector<int32_t>;
+  const std::vector<float> values{1, 2, 3};
+  const auto csr = [&](const auto& indices, const Places& starts) {
+    return [&values, indices, starts] { return Table::csr(values, indices, starts, 2, 5); };
+  };
+  EXPECT_TRUE(refuses("as many indices and 3 starts", csr(Places{0, 1}, {0, 1, 3})));
+  EXPECT_TRUE(refuses("as many indices and 3 starts", csr(Places{0, 1, 2}, {0, 3})));
+  EXPECT_TRUE(refuses("5 at index 2 of", csr(Places{0, 1, 5}, {0, 1, 3})));
+  EXPECT_TRUE(refuses("-1 at index 0 of", csr(Places{-1, 1, 2}, {0, 1, 3})));
+  EXPECT_TRUE(refuses("from 2 to 3", csr(Places{0, 1, 2}, {0, 2, 1})));
+  EXPECT_TRUE(refuses("from 1 to 3", csr(Places{0, 1, 2}, {0, 1, 4})));
+  EXPECT_TRUE(refuses("to be integers", csr(values, {0, 1, 3})));
+}
+
 TEST(MemoryTable, FeaturesCategoriesAndClassesAreMatchedByName) {
   std::vector<int32_t> cells;
   std::vector<int32_t> labels;

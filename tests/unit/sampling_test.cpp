@@ -6,7 +6,12 @@ namespace pando {
 namespace {
 
 Cuts uniform_cuts(int32_t features, int32_t bins) {
-  return {{}, std::vector<int32_t>(features, bins)};
+  std::vector<float> edges(bins);
+  edges.front() = -largest_float;
+  Cuts cuts;
+  while (cuts.features() < features) cuts.edges.add_features(edges);
+  cuts.stored = map_dense_features(cuts);
+  return cuts;
 }
 
 TreeParameters shares(double tree, double level, double node) {
@@ -31,13 +36,15 @@ TEST(RowSample, TakesItsShareAndRoundsAreIndependent) {
 
 TEST(ColumnSampler, DrawsExactSharesWithinEachOther) {
   const TreeParameters parameters = shares(0.29, 0.5, 0.5);
-  ColumnSampler sampler(uniform_cuts(100, 4), parameters, {7, 0, 0});
+  const Cuts cuts = uniform_cuts(100, 4);
+  ColumnSampler sampler(cuts, parameters, {7, 0, 0});
   ASSERT_EQ(sampler.columns().size(), 29U);
 
   std::vector<uint8_t> ever(29);
   for (uint64_t path = 0; path < 50; ++path) {
-    std::vector<uint8_t> mask;
-    sampler.append_mask(2, {path}, {}, mask);
+    NodeMasks masks;
+    sampler.append_mask(2, {path}, {}, masks);
+    const std::vector<uint8_t>& mask = masks.columns;
     EXPECT_EQ(std::ranges::count(mask, 1), 7);
     for (size_t i = 0; i < mask.size(); ++i) ever[i] |= mask[i];
   }
@@ -46,9 +53,10 @@ TEST(ColumnSampler, DrawsExactSharesWithinEachOther) {
 
 TEST(ColumnSampler, KeepsAtLeastOneAndFavoursNone) {
   const TreeParameters parameters = shares(0.01, 1, 1);
+  const Cuts cuts = uniform_cuts(5, 2);
   std::vector<int> drawn(5);
   for (int32_t round = 0; round < 5000; ++round) {
-    const ColumnSampler sampler(uniform_cuts(5, 2), parameters, {0, round, 0});
+    const ColumnSampler sampler(cuts, parameters, {0, round, 0});
     ASSERT_EQ(sampler.columns().size(), 1U);
     ++drawn[sampler.columns().front().feature];
   }

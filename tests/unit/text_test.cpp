@@ -172,7 +172,8 @@ TEST_F(Text, LibsvmRowsComeBackThroughAnyWindow) {
     }
     const parsed::ParsedTable table = parse_text(text, 1 + draw(60), 1 + draw(200));
     std::vector<float> values(table.summary.rows * width);
-    table.read_features(table.held, width, values.data());
+    for (const parsed::Chunk& chunk : table.chunks)
+      table.read_sparse(chunk).write_dense(width, 0, &values[chunk.rows.begin * width]);
     ASSERT_EQ(values, made) << text;
     values.resize(table.summary.rows);
     table.read_floats(table.held, 0, values.data());

@@ -23,6 +23,7 @@
 #include "pando/math/ranking.hpp"
 #include "pando/math/residuals.hpp"
 #include "pando/math/shap.hpp"
+#include "pando/math/sparse.hpp"
 #include "pando/math/terms.hpp"
 #include "pando/plugin_abi.hpp"
 
@@ -35,10 +36,11 @@ struct HistogramCapacity {
   int32_t batch;  // The most histograms that are built at one time.
   // The size in bins of the pool that keeps parents' histograms for sibling subtraction.
   int64_t slot_bins;
-  // The most bins that a tree's fine features have, and how many parents' histograms of them the
-  // host keeps.
+  // The most bins that a tree's fine features have, and the number of sparse bins.
   int64_t fine_bins = 0;
-  int32_t fine_slots = 0;
+  int64_t sparse_bins = 0;
+  // If there are bins of either kind, this many parents' histograms of them can be kept.
+  int32_t side_slots = 0;
 };
 
 // The extra capacity that an AheadBuilder needs. It also needs all pages to be resident.
@@ -60,6 +62,7 @@ struct BuilderCapacity {
   AheadCapacity ahead = {};
   // The CodeSets of fine tests that fit on the device, for a batch or a tree.
   int32_t fine_sets = 0;
+  SparseTable sparse = {};  // It has no bins unless some features are sparse.
 };
 
 // The sizes of the buffers for the back end's `add_tree`, `add_trees`, `sorted_scores`,
@@ -73,15 +76,18 @@ struct ScoringCapacity {
   int32_t fine_sets = 0;
 };
 
-// Which bins of a fine feature go right: those from `threshold` on or, for categories, those in
+// Which bins of a feature go right: those from `threshold` on or, for categories, those in
 // `right`, which has a set for every 256 bins.
-struct FineRule {
+struct BinRule {
   uint32_t threshold = 0;
   std::vector<CodeSet> right = {};
 
   void send_right(uint32_t bin) { right[bin / bin_codes].add(static_cast<uint8_t>(bin)); }
+  [[nodiscard]] bool sends_right(uint32_t bin) const {
+    return right[bin / bin_codes].has(static_cast<uint8_t>(bin));
+  }
 
-  // Appends `right` to `sets`, and returns the operand that BinTest::fine_goes_left takes with
+  // Appends `right` to `sets`, and returns the operand that Page::goes_left takes with
   // them.
   uint32_t add_to(std::vector<CodeSet>& sets) const {
     if (right.empty()) return threshold;
@@ -95,19 +101,15 @@ struct NodeSplit {
   int32_t left;  // The right child is left + 1.
   BinTest test;
   CodeSet right = {};
-  // If the test is fine, this takes the place of `right` and of the test's `bin`.
-  FineRule fine = {};
-
-  [[nodiscard]] bool sends_left(uint32_t bin) const {
-    if (test.fine) return test.fine_goes_left(bin, fine.threshold, fine.right.data());
-    return test.goes_left(static_cast<uint8_t>(bin), &right);
-  }
+  // For a fine test, this takes the place of `right` and of the test's `bin`. For a sparse test,
+  // its threshold is the operand.
+  BinRule rule = {};
 
   // Turns this into a split of the fine feature that is stored at `place`.
-  void make_fine(int32_t place, FineRule rule) {
-    fine = std::move(rule);
-    const auto last_set = static_cast<uint8_t>(test.by_set ? fine.right.size() - 1 : 0);
-    test = {place, last_set, test.missing_left, test.by_set, true};
+  void make_fine(int32_t place, BinRule fine) {
+    rule = std::move(fine);
+    const auto last_set = static_cast<uint8_t>(test.by_set ? rule.right.size() - 1 : 0);
+    test = {place, last_set, test.missing_left, test.by_set, Stored::fine};
   }
 };
 
@@ -117,8 +119,8 @@ struct BinTree {
   std::vector<CodeSet> sets;
 
   void split(const NodeSplit& at) {
-    if (at.test.fine) {
-      nodes[at.node] = {at.test, at.left, float_of(at.fine.add_to(sets))};
+    if (at.test.stored != Stored::byte) {
+      nodes[at.node] = {at.test, at.left, float_of(at.rule.add_to(sets))};
       return;
     }
     nodes[at.node] = {at.test, at.left, at.test.by_set ? float_of(sets.size()) : 0};
@@ -130,9 +132,9 @@ struct BinTree {
     NodeSplit at{node, nodes[node].left, nodes[node].test};
     const uint32_t operand = bits_of(nodes[node].value);
     if (!at.test.by_set) {
-      at.fine.threshold = operand;
-    } else if (at.test.fine) {
-      at.fine.right.assign(&sets[operand], &sets[operand + at.test.bin] + 1);
+      at.rule.threshold = operand;
+    } else if (at.test.stored == Stored::fine) {
+      at.rule.right.assign(&sets[operand], &sets[operand + at.test.bin] + 1);
     } else {
       at.right = sets[operand];
     }
@@ -156,6 +158,7 @@ struct SearchJob {
 };
 
 class AheadBuilder;
+class SparseBuilder;
 class VectorBuilder;
 
 using ChunkHandler = std::function<void(std::span<uint64_t>)>;
@@ -213,6 +216,9 @@ class TreeBuilder {
   // Returns null unless the BuilderCapacity provided for an AheadBuilder. The two builders share
   // their buffers, so each tree must be grown by only one of them.
   virtual AheadBuilder* ahead() { return nullptr; }
+
+  // Returns null unless the BuilderCapacity has sparse bins.
+  virtual SparseBuilder* sparse() = 0;
 };
 
 // `staging` is host memory from which the back end copies fastest.

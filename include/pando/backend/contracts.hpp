@@ -38,11 +38,14 @@ inline void tree_builder(const PageSet& set, const BuilderCapacity& capacity) {
   PANDO_EXPECT(capacity.histograms.batch > 0 && capacity.columns > 0);
   PANDO_EXPECT(capacity.ahead.depth >= 0 && capacity.ahead.depth <= deepest_ahead);
   PANDO_EXPECT(!set.streams() || (!capacity.compacts && capacity.ahead.depth == 0));
+  PANDO_EXPECT(capacity.sparse.bins == capacity.histograms.sparse_bins);
+  PANDO_EXPECT(capacity.sparse.bins == 0 || capacity.ahead.depth == 0);
 }
 
 inline void vector_builder(const PageSet& set, const BuilderCapacity& capacity, int32_t outputs) {
   tree_builder(set, capacity);
   PANDO_EXPECT(outputs > 0 && !capacity.compacts && capacity.ahead.depth == 0);
+  PANDO_EXPECT(capacity.sparse.bins == 0);
 }
 
 // Each output's own part is checked by its TreeCalls::find_splits.

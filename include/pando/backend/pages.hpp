@@ -23,6 +23,11 @@ struct PageSet {
   const ScratchFile* file = nullptr;
   // Staging memory for two pages on their way between the file and a GPU.
   uint8_t* relay = nullptr;
+  // The room that a streamed page has, wherever it is.
+  size_t page_stride = 0;
+  // For each page, the bytes of its SparseCells. A streamed page has them after its groups. This is
+  // empty unless some features are sparse.
+  std::span<const size_t> sparse_bytes = {};
 
   [[nodiscard]] bool streams() const { return resident < pages.size(); }
 
@@ -31,12 +36,13 @@ struct PageSet {
   }
 
   [[nodiscard]] size_t bytes_of(size_t index) const {
-    return int64_t{pages[index].rows} * pages[index].padded_features();
+    return int64_t{pages[index].rows} * pages[index].padded_features() +
+           (sparse_bytes.empty() ? 0 : sparse_bytes[index]);
   }
 
   // Where a page starts in `file`.
   [[nodiscard]] int64_t offset_of(size_t index) const {
-    return static_cast<int64_t>((index - on_disk) * bytes_of(0));
+    return static_cast<int64_t>((index - on_disk) * page_stride);
   }
 };
 

@@ -39,17 +39,21 @@ struct CodeSet {
   PANDO_HD void add(uint8_t code) { words[code / 32] |= 1U << code % 32; }
 };
 
+// How a feature's bins are stored: in one column, in two, or as entries (sparse.hpp).
+enum class Stored : uint8_t { byte, fine, sparse };
+
 // The test of a split. Bins below `bin` go left, as do raw values below that bin's lower edge. A
 // test at bin 0 can thus only separate missing values from present ones. A categorical test has
 // `by_set` instead, and comes with a CodeSet of the bins that go right.
 struct BinTest {
+  // The stored column. For a fine feature it is that of the high byte, and for a sparse one this is
+  // the first sparse bin of a range.
   int32_t feature = 0;
   uint8_t bin = 0;
   bool missing_left = false;
   bool by_set = false;
-  // If this is set, `feature` is the stored column of a fine feature's high byte, and
-  // `fine_goes_left` takes the place of `goes_left`.
-  bool fine = false;
+  // The test of anything but a byte also has a 32-bit operand, and is applied by Page::goes_left.
+  Stored stored = Stored::byte;
 
   [[nodiscard]] PANDO_HD bool goes_left(uint8_t code) const {
     // Adding 1 wraps the missing code round to 0, below every other.
@@ -92,6 +96,32 @@ struct FineCells {
   }
 };
 
+// A page's entries. Those of row r are from index starts[r] up to starts[r + 1], and ascend.
+//
+// Each row also has a filter of 256 bits, which saves most searches of its entries. An entry sets
+// the bit of its feature's index among the sparse ones, modulo 256. A row has no entry for a
+// feature whose bit is clear.
+struct SparseCells {
+  static constexpr int32_t filter_words = bin_codes / 32;
+
+  uint32_t* filters = nullptr;  // [word][row]
+  uint32_t* starts = nullptr;
+  uint32_t* entries = nullptr;
+
+  // The words that come before the entries, for a page of so many rows.
+  static constexpr int64_t head_words(int64_t rows) { return (filter_words + 1) * rows + 1; }
+
+  // Whether the row has an entry from `low` up to `high`. The search has no branch but its loop's.
+  [[nodiscard]] PANDO_HD bool has_within(int64_t page_row, uint32_t low, uint32_t high) const {
+    const uint32_t* last_below = entries + starts[page_row];
+    uint32_t count = starts[page_row + 1] - starts[page_row];
+    if (count == 0) return false;
+    for (; count > 1; count -= count / 2)
+      last_below += last_below[count / 2] < high ? count / 2 : 0;
+    return *last_below - low < high - low;
+  }
+};
+
 // The bins of some consecutive rows. Features are stored in groups, and each group is a row-major
 // matrix. The rows of the last group are padded with the missing bin to a multiple of 4 bytes or,
 // if `aligned` is set, to a power of two.
@@ -103,6 +133,7 @@ struct Page {
   int32_t features = 0;
   int32_t group_shift = 0;  // A full group has 2^group_shift features.
   bool aligned = false;     // If set, no row of a group straddles two 32-byte sectors of memory.
+  SparseCells sparse = {};  // Null unless some features are sparse.
 
   [[nodiscard]] PANDO_HD int32_t group_count() const { return ((features - 1) >> group_shift) + 1; }
   [[nodiscard]] PANDO_HD int32_t padded_features() const {
@@ -139,6 +170,21 @@ struct Page {
   }
   [[nodiscard]] PANDO_HD FineCells fine_cells(int32_t place) const {
     return {nearest_column(place), nearest_column(place + 1)};
+  }
+
+  [[nodiscard]] PANDO_HD bool may_have_entry(int64_t page_row, uint8_t filter_bit) const {
+    return (sparse.filters[int64_t{filter_bit / 32} * rows + page_row] >> filter_bit % 32 & 1) != 0;
+  }
+
+  // Applies the test of a fine or a sparse feature. For a sparse one, `operand` ends the range of
+  // sparse bins, and `missing_left` is the side of the rows that have no entry in that range. The
+  // test's `bin` is the feature's bit in the filters.
+  [[nodiscard]] PANDO_HD bool goes_left(int64_t page_row, BinTest test, uint32_t operand,
+                                        const CodeSet* sets) const {
+    if (test.stored == Stored::fine)
+      return test.fine_goes_left(fine_cells(test.feature)[page_row], operand, sets);
+    return test.missing_left != (may_have_entry(page_row, test.bin) &&
+                                 sparse.has_within(page_row, test.feature, operand));
   }
 };
 

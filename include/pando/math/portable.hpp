@@ -38,6 +38,23 @@ PANDO_HD T divide_up(T count, T unit) {
   return (count + unit - 1) / unit;
 }
 
+PANDO_HD uint32_t count_bits(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+// The position of the lowest set bit, of which there must be one.
+PANDO_HD uint32_t lowest_bit(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(bits)) - 1;
+#else
+  return __builtin_ctz(bits);
+#endif
+}
+
 PANDO_HD uint32_t bits_of(float value) {
   uint32_t bits = 0;
   memcpy(&bits, &value, sizeof bits);

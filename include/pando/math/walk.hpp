@@ -12,16 +12,18 @@ struct alignas(16) BinNode {
   BinTest test;
   int32_t left = 0;
   // A leaf's value. For a categorical test, its bits are instead the index of the test's CodeSet
-  // among the tree's sets. For a fine test, they are its operand.
+  // among the tree's sets. For a fine or a sparse test, they are its operand.
   float value = 0;
 
   [[nodiscard]] PANDO_HD bool goes_left(uint8_t code, const CodeSet* sets) const {
     return test.by_set ? !sets[bits_of(value)].has(code) : test.goes_left(code);
   }
 
-  [[nodiscard]] PANDO_HD bool fine_goes_left(const Page& page, int64_t page_row,
-                                             const CodeSet* sets) const {
-    return test.fine_goes_left(page.fine_cells(test.feature)[page_row], bits_of(value), sets);
+  [[nodiscard]] PANDO_HD bool has_operand() const { return test.stored != Stored::byte; }
+
+  [[nodiscard]] PANDO_HD bool goes_left_by_operand(const Page& page, int64_t page_row,
+                                                   const CodeSet* sets) const {
+    return page.goes_left(page_row, test, bits_of(value), sets);
   }
 };
 
@@ -83,8 +85,8 @@ PANDO_HD float leaf_value(const BinNode* tree, const CodeSet* sets, const Page& 
                           int32_t page_row, int32_t root = 0) {
   BinNode node = tree[root];
   while (node.left != 0) {
-    const bool left = node.test.fine
-                          ? node.fine_goes_left(page, page_row, sets)
+    const bool left = node.has_operand()
+                          ? node.goes_left_by_operand(page, page_row, sets)
                           : node.goes_left(*page.cell(page_row, node.test.feature), sets);
     node = tree[node.left + (left ? 0 : 1)];
   }

@@ -10,7 +10,8 @@ namespace pando {
 namespace {
 
 void refuse_plan_conflicts(const Options& options, const ObjectiveAndMetrics& task) {
-  const bool by_shape = options.given("rows") || options.given("columns");
+  const bool by_shape =
+      options.given("rows") || options.given("columns") || options.given("row-cells");
   if (options.given("data") ? by_shape : !options.given("rows") || !options.given("columns")) {
     refuse("plan needs either --data, or --rows and --columns");
   }
@@ -56,6 +57,7 @@ JobShape read_shape(const Invocation& call) {
       shape = shape_of(*data, valid);
     } else {
       shape.training = {options.integer("rows"), options.given("weight")};
+      if (options.given("row-cells")) shape.training.row_cells = options.number("row-cells");
       shape.features = static_cast<int32_t>(options.integer("columns"));
       shape.label_columns = static_cast<int32_t>(std::ranges::count(options.text("label"), ',')) +
                             (options.given("label-upper-bound") ? 2 : 1);
@@ -63,6 +65,7 @@ JobShape read_shape(const Invocation& call) {
     }
     if (options.given("valid-rows")) {
       shape.validation = {options.integer("valid-rows"), shape.training.weighted};
+      shape.validation.row_cells = shape.training.row_cells;
     }
     shape =
         with_params(shape, params, task, inputs.initial_model ? &*inputs.initial_model : nullptr);

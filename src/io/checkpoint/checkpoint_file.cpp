@@ -67,14 +67,9 @@ std::vector<uint8_t> make_head(const RunIdentity& identity, const Cuts& cuts,
   Json head{{"settings", identity.settings},
             {"training", identity.training},
             {"validation", identity.validation},
-            {"edges", packed(cuts.edges)},
-            {"bins", packed(cuts.bins)},
+            {"edges", packed(cuts.edges.all())},
             {"base_score", record.intercept.base_score},
             {"class_offsets", packed(record.intercept.class_offsets)}};
-  // Those of categories follow from their counts.
-  for (const FineFeature& fine : cuts.fine) {
-    if (!fine.edges.empty()) head["fine_edges"].push_back({fine.feature, packed(fine.edges)});
-  }
   for (const std::vector<double>& curve : record.curves) head["curves"].push_back(packed(curve));
   if (!record.start_values.empty()) head["start_values"] = packed(record.start_values);
   for (const Tree& tree : record.trees) {
@@ -96,13 +91,24 @@ std::vector<uint8_t> make_head(const RunIdentity& identity, const Cuts& cuts,
   return Json::to_cbor(head);
 }
 
-Cuts cuts_in(const Json& head) {
-  Cuts cuts{unpacked<float>(head.at("edges")), unpacked<int32_t>(head.at("bins"))};
-  for (const Json& fine : head.value("fine_edges", Json::array())) {
-    std::vector<float> edges = unpacked<float>(fine.at(1));
-    cuts.fine.push_back({fine.at(0), static_cast<int32_t>(edges.size()), std::move(edges)});
+// Format 1 pads each feature's edges to 256, and lists those of fine features apart.
+FeatureEdges edges_in(const Json& head, uint64_t format) {
+  const std::vector<float> stored = unpacked<float>(head.at("edges"));
+  FeatureEdges edges;
+  if (format > 1) {
+    edges.add_features(stored);
+    return edges;
   }
-  return cuts;
+  std::map<int32_t, std::vector<float>> fine;
+  for (const Json& item : head.value("fine_edges", Json::array()))
+    fine[item.at(0)] = unpacked<float>(item.at(1));
+  for (const int32_t bins : unpacked<int32_t>(head.at("bins"))) {
+    const int32_t feature = edges.features();
+    edges.add_features(fine.contains(feature)
+                           ? fine[feature]
+                           : std::span(stored).subspan(size_t{bin_codes} * feature, bins));
+  }
+  return edges;
 }
 
 FitRecord record_in(const Json& head) {
@@ -217,7 +223,7 @@ CheckpointFile::CheckpointFile(const Communicator& ranks, std::string path)
   ranks.together([&] {
     const Json json = Json::from_cbor(std::exchange(head, {}));
     identity_ = {json.at("settings"), json.at("training"), json.at("validation")};
-    cuts_ = cuts_in(json);
+    edges_ = edges_in(json, preamble.format);
     record_ = record_in(json);
     rounds_ = record_.rounds();
     sum = read_margins(equal_share(preamble.margin_count, ranks.rank(), ranks.size()),

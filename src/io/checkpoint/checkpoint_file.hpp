@@ -10,7 +10,7 @@
 
 namespace pando {
 
-constexpr uint64_t checkpoint_format = 1;
+constexpr uint64_t checkpoint_format = 2;
 
 // A checkpoint is written in a temporary folder whose name starts with this.
 constexpr std::string_view partial_checkpoint_stem = ".partial-checkpoint-";
@@ -24,6 +24,9 @@ inline std::string own_partial_stem() {
 // first version has no such setting.
 constexpr const char* reading_setting = "reading";
 
+// The setting that a run has if the hash of its features is hash_cells, and not hash_rows.
+constexpr const char* cell_hash_setting = "feature-hash";
+
 // Everything that decides a run's model, apart from the number of rounds.
 struct RunIdentity {
   std::map<std::string, std::string> settings;
@@ -31,6 +34,7 @@ struct RunIdentity {
   DataFingerprint validation;
 
   [[nodiscard]] bool has_earlier_reading() const { return !settings.contains(reading_setting); }
+  [[nodiscard]] bool hashes_cells() const { return settings.contains(cell_hash_setting); }
 };
 
 // This is collective. Each rank writes its own margins.
@@ -52,7 +56,7 @@ class CheckpointFile {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const RunIdentity& identity() const { return identity_; }
-  [[nodiscard]] const Cuts& cuts() const { return cuts_; }
+  [[nodiscard]] const FeatureEdges& edges() const { return edges_; }
   [[nodiscard]] int32_t rounds() const { return rounds_; }
 
   // Reads the margins for the shards that `margins` names, which need not be those that wrote the
@@ -73,7 +77,7 @@ class CheckpointFile {
   int64_t margins_offset_ = 0;
   uint64_t margin_sum_ = 0;
   RunIdentity identity_;
-  Cuts cuts_;
+  FeatureEdges edges_;
   FitRecord record_;
   int32_t rounds_ = 0;
 };

@@ -115,7 +115,7 @@ class ConvertedWriter {
   void write_entries(SharedFile& file, std::span<const int64_t, 3> offsets,
                      int64_t first_entry) const {
     for (const parsed::Chunk& chunk : table_.chunks) {
-      parsed::SparseRows rows = table_.read_sparse(chunk);
+      SparseBlock rows = table_.read_sparse(chunk);
       for (int64_t& end : rows.ends) end += first_entry;
       file.write_at(offsets[0] + 4 * first_entry, std::as_bytes(std::span(rows.values)));
       file.write_at(offsets[1] + 4 * first_entry, std::as_bytes(std::span(rows.indices)));

@@ -68,7 +68,7 @@ void read_seconds(const Column& column, RowRange rows, float* values, int64_t st
 
 std::vector<Exact> exact_numbers(Store& store, Slot slot, RowRange rows) {
   std::vector<Exact> values(rows.size());
-  const Strided cells = store.cells(rows, slot);
+  const Strided cells = store.column_cells(rows, slot);
   with_number(slot.scalar, [&]<class T>(T) {
     for (int64_t row = 0; row < rows.size(); ++row) values[row] = load<T>(cells.at(row));
   });
@@ -110,7 +110,7 @@ void Column::read_numbers(RowRange rows, int64_t count, float* values, int64_t s
   if (time.needs_scaling()) {
     read_seconds(*this, rows, values, stride);
   } else if (stride != count || !store->read_floats(rows, count, values)) {
-    const Strided cells = store->cells(rows, slot);
+    const Strided cells = count == 1 ? store->column_cells(rows, slot) : store->cells(rows, slot);
     with_number(slot.scalar, [&]<class T>(T) {
       for (int64_t row = 0; row < rows.size(); ++row) {
         for (int64_t column = 0; column < count; ++column) {
@@ -127,7 +127,7 @@ void Column::read_numbers(RowRange rows, int64_t count, float* values, int64_t s
 Cells Column::read_names(RowRange rows) const {
   if (instants) return exact_cells(exact_dates(*this, rows), /*are_times=*/true);
   if (remainders) return exact_cells(read_exact(rows, {}), /*are_times=*/false);
-  Cells cells = (coding ? decoded : encoded)(*this, rows, store->cells(rows, slot));
+  Cells cells = (coding ? decoded : encoded)(*this, rows, store->column_cells(rows, slot));
   apply_mask(mask, rows, [&](int64_t row) { cells.codes[row] = -1; });
   return cells;
 }

@@ -101,14 +101,22 @@ class Selector {
     }
     std::vector<Column> features;
     const std::vector<size_t> places = by_name_ ? places_wanted(wanted, wanted_by) : places_left();
-    features.reserve(places.size());
+    // A million columns take too long to copy, so those that keep their order are moved up in
+    // place.
+    const bool in_place = std::ranges::is_sorted(places);
+    features.reserve(in_place ? 0 : places.size());
     for (const size_t place : places) {
       require_usable(table_.columns[place], "; leave it out with `drop`");
       selection.categorical.push_back(categorical_[place] || table_.columns[place].is_text());
-      features.push_back(std::move(table_.columns[place]));
+      if (!in_place) {
+        features.push_back(std::move(table_.columns[place]));
+      } else if (const size_t feature = selection.categorical.size() - 1; feature < place) {
+        table_.columns[feature] = std::move(table_.columns[place]);
+      }
     }
-    if (features.empty()) refuse("{} has no columns to use as features", where_);
-    table_.columns = std::move(features);
+    if (places.empty()) refuse("{} has no columns to use as features", where_);
+    if (!in_place) table_.columns = std::move(features);
+    table_.columns.resize(places.size());
     table_.extras.clear();
     selection.table = std::move(table_);
     return selection;

@@ -16,6 +16,7 @@ struct FileShape {
   int64_t reader_bytes;
   LabelTraits labels;
   int32_t offset_columns;
+  int64_t stored_cells;  // It is negative unless the table is sparse.
 };
 
 // What the first rank learns of all the files.
@@ -47,7 +48,8 @@ FileShape shape_of(const hdf5::TableReader& reader, int64_t first_row) {
           table.open_ended,
           reader.reader_bytes(),
           labels,
-          static_cast<int32_t>(selection.offsets.size())};
+          static_cast<int32_t>(selection.offsets.size()),
+          reader.sparse() != nullptr ? reader.sparse()->count_cells({0, table.rows}) : -1};
 }
 
 void require_expected(const hdf5::Selection& selection, const std::string& path,
@@ -249,6 +251,35 @@ class Hdf5Source final : public RowSource {
     cells_ += rows.size() * features_;
   }
 
+  [[nodiscard]] std::optional<int64_t> stored_cells() const override {
+    int64_t cells = 0;
+    for (const FileShape& shape : shapes_) {
+      if (shape.stored_cells < 0) return {};
+      cells += shape.stored_cells;
+    }
+    return cells;
+  }
+
+  int64_t count_cells(RowRange rows) override {
+    int64_t cells = 0;
+    for_each_file(rows, [&](const hdf5::TableReader& file, RowRange own, int64_t /*before*/) {
+      cells += file.sparse()->count_cells(own);
+    });
+    return cells;
+  }
+
+  SparseBlock read_cells(RowRange rows) override {
+    const Stopwatch watch;
+    SparseBlock block;
+    for_each_file(rows, [&](const hdf5::TableReader& file, RowRange own, int64_t before) {
+      SparseBlock part = file.read_cells(own, features_, recoders_);
+      before == 0 ? void(block = std::move(part)) : block.append(part, 0, part.rows());
+    });
+    seconds_ += watch.seconds();
+    cells_ += std::ssize(block.values);
+    return block;
+  }
+
   void read_labels(RowRange rows, float* labels) override {
     if (labels_.text && schema().classes.empty())
       refuse("the labels of {} are text, but those trained on are numbers", name());
@@ -347,7 +378,8 @@ class Hdf5Source final : public RowSource {
       const FileShape now = shape_of(*reader_, was.rows.begin);
       if (now.rows.end != was.rows.end || now.has_weights != was.has_weights ||
           now.features != was.features || now.labels.text != was.labels.text ||
-          now.labels.columns != was.labels.columns || now.offset_columns != was.offset_columns) {
+          now.labels.columns != was.labels.columns || now.offset_columns != was.offset_columns ||
+          now.stored_cells != was.stored_cells) {
         refuse("{} changed during the run, or differs between nodes", paths_[file]);
       }
     }

@@ -20,7 +20,7 @@ std::vector<uint64_t> declared_shape(const InputFile& file, const Object& group)
   return shape;
 }
 
-class SparseStore final : public Store {
+class SparseStore final : public SparseMatrix {
  public:
   SparseStore(const InputFile& file, const std::string& path, bool transposed)
       : group_(file.open(path)),
@@ -52,13 +52,18 @@ class SparseStore final : public Store {
   [[nodiscard]] const std::vector<Member>& members() const override { return members_; }
   [[nodiscard]] int64_t row_bytes() const override { return 4 * width_ + 24; }
 
+  // This overstates a row fourfold, so that the rows which are held for their columns are few.
+  [[nodiscard]] int64_t column_row_bytes() const override {
+    return 32 * (values_->rows() / std::max<int64_t>(rows(), 1) + 2);
+  }
+
   [[nodiscard]] int64_t passing_bytes() const override {
     return std::max(
         {values_->passing_bytes(), indices_->passing_bytes(), starts_->passing_bytes()});
   }
   [[nodiscard]] int64_t reader_bytes() const override {
     return values_->reader_bytes() + indices_->reader_bytes() + starts_->reader_bytes() +
-           28 * entries_per_read;
+           28 * entries_per_read + std::min(most_held_bytes, 8 * values_->rows());
   }
 
   void require_readable() const override {
@@ -78,26 +83,76 @@ class SparseStore final : public Store {
   bool read_floats(RowRange rows, int64_t count, float* values) override {
     if (count != width_) return false;
     std::fill_n(values, rows.size() * width_, 0.0F);
-    const std::vector<int64_t> starts = read<int64_t>(*starts_, {rows.begin, rows.end + 1});
-    const RowRange all{starts.front(), starts.back()};
-    if (!std::ranges::is_sorted(starts) || all.begin < 0 || all.end > values_->rows())
-      refuse_damaged();
+    std::vector<int64_t> starts;
     int64_t row = 0;
-    for (int64_t index = 0; index < all.blocks(entries_per_read); ++index) {
-      const RowRange entries = all.block(index, entries_per_read);
-      const std::vector<int64_t> columns = read<int64_t>(*indices_, entries);
-      const std::vector<float> cells = read<float>(*values_, entries);
-      for (int64_t entry = 0; entry < entries.size(); ++entry) {
-        while (starts[row + 1] <= entries.begin + entry) ++row;
-        if (columns[entry] < 0 || columns[entry] >= width_) refuse_damaged();
-        values[row * width_ + columns[entry]] += cells[entry];  // SciPy sums repeats too.
-      }
-    }
+    int64_t passed = 0;
+    read_in_parts(
+        rows, [&](std::vector<int64_t> all) { starts = std::move(all); },
+        [&](std::span<const int64_t> columns, std::span<const float> cells) {
+          for (size_t entry = 0; entry < cells.size(); ++entry, ++passed) {
+            while (starts[row + 1] <= passed) ++row;
+            values[row * width_ + columns[entry]] += cells[entry];  // SciPy sums repeats too.
+          }
+        });
     return true;
+  }
+
+  Strided column_cells(RowRange rows, Slot slot) override {
+    if (rows.begin != held_cell_rows_.begin || rows.end != held_cell_rows_.end) {
+      held_cells_ = read_cells(rows);
+      held_cell_rows_ = rows;
+    }
+    column_ = held_cells_.column(static_cast<int32_t>(slot.offset / slot.bytes), 0, rows.size());
+    for (float& value : column_) value += 0.0F;  // The sum in a whole row turns -0 into 0.
+    return {std::as_bytes(std::span(column_)).data(), slot.bytes, slot.bytes};
+  }
+
+  int64_t count_cells(RowRange rows) override {
+    const auto start_of = [&](int64_t row) { return read<int64_t>(*starts_, {row, row + 1})[0]; };
+    const RowRange all{start_of(rows.begin), start_of(rows.end)};
+    if (all.begin < 0 || all.begin > all.end || all.end > values_->rows()) refuse_damaged();
+    return all.size();
+  }
+
+  SparseBlock read_cells(RowRange rows) override {
+    SparseBlock block;
+    read_in_parts(
+        rows,
+        [&](const std::vector<int64_t>& starts) {
+          block.ends.assign(starts.begin() + 1, starts.end());
+          block.indices.reserve(starts.back());
+          block.values.reserve(starts.back());
+        },
+        [&](std::span<const int64_t> columns, std::span<const float> cells) {
+          block.indices.insert(block.indices.end(), columns.begin(), columns.end());
+          block.values.insert(block.values.end(), cells.begin(), cells.end());
+        });
+    block.sort_rows();
+    return block;
   }
 
  private:
   static constexpr int64_t entries_per_read = int64_t{1} << 16;
+  static constexpr int64_t most_held_bytes = int64_t{4} << 20;
+
+  // Calls begin(where each row starts among these rows' cells, and the end), and then
+  // visit(columns, values) for the cells, some at a time.
+  template <class Begin, class Visit>
+  void read_in_parts(RowRange rows, Begin begin, Visit visit) {
+    std::vector<int64_t> starts = read<int64_t>(*starts_, {rows.begin, rows.end + 1});
+    const RowRange all{starts.front(), starts.back()};
+    if (!std::ranges::is_sorted(starts) || all.begin < 0 || all.end > values_->rows())
+      refuse_damaged();
+    for (int64_t& start : starts) start -= all.begin;
+    begin(std::move(starts));
+    for (int64_t index = 0; index < all.blocks(entries_per_read); ++index) {
+      const RowRange entries = all.block(index, entries_per_read);
+      const std::vector<int64_t> columns = read<int64_t>(*indices_, entries);
+      const auto [lowest, highest] = std::ranges::minmax(columns);
+      if (lowest < 0 || highest >= width_) refuse_damaged();
+      visit(columns, read<float>(*values_, entries));
+    }
+  }
 
   [[nodiscard]] std::shared_ptr<Store> open_part(const InputFile& file,
                                                  const std::string& name) const {
@@ -132,6 +187,9 @@ class SparseStore final : public Store {
   std::vector<Member> members_;
   RowRange held_;
   std::vector<float> dense_;
+  RowRange held_cell_rows_;
+  SparseBlock held_cells_;
+  std::vector<float> column_;
 };
 
 }  // namespace

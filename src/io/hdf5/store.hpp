@@ -45,6 +45,19 @@ class Store {
   virtual bool read_floats(RowRange /*rows*/, int64_t /*count*/, float* /*values*/) {
     return false;
   }
+
+  // Does what `cells` does, for the one slot alone, and says how much memory a row then takes.
+  virtual Strided column_cells(RowRange rows, Slot slot) { return cells(rows, slot); }
+  [[nodiscard]] virtual int64_t column_row_bytes() const { return row_bytes(); }
+};
+
+// A matrix in compressed sparse rows. Its slots are float32, in order of column.
+class SparseMatrix : public Store {
+ public:
+  virtual int64_t count_cells(RowRange rows) = 0;
+
+  // Returns the stored cells, with each row's in order of column.
+  virtual SparseBlock read_cells(RowRange rows) = 0;
 };
 
 // Opens a dataset of one or two dimensions. If `transposed`, its second dimension counts the rows.

@@ -41,24 +41,44 @@ TableReader::TableReader(const std::string& path, const DataLayout& layout, cons
   if (selection_.weight) count(*selection_.weight);
   stores.erase(nullptr);
   int64_t row_bytes = std::ranges::count(selection_.categorical, true) > 0 ? naming_bytes : 0;
+  int64_t column_row_bytes = row_bytes;
   int64_t passing_bytes = 0;
   for (const Store* store : stores) {
     passing_bytes = std::max(passing_bytes, store->passing_bytes());
     row_bytes += store->row_bytes();
+    column_row_bytes += store->column_row_bytes();
     reader_bytes_ += store->reader_bytes();
   }
   piece_rows_ = std::max<int64_t>(1, piece_bytes / std::max<int64_t>(row_bytes, 1));
+  column_piece_rows_ = std::max<int64_t>(1, piece_bytes / std::max<int64_t>(column_row_bytes, 1));
   // The plan allows for holding a block's features once more, at 8 bytes each.
   const int64_t more = std::max<int64_t>(row_bytes - 8 * std::ssize(features) - 16, 0);
   reader_bytes_ += passing_bytes + more * std::min(piece_rows_, selection_.table.rows) +
                    std::ssize(features) * int64_t{sizeof(Column)};
   for (const Names* names : lists) reader_bytes_ += naming_bytes * std::ssize(*names);
+  find_sparse_matrix();
+}
+
+void TableReader::find_sparse_matrix() {
+  const std::vector<Column>& features = selection_.table.columns;
+  const std::shared_ptr<Store>& store = features.front().store;
+  const auto is_plain_cell = [&](const Column& column) {
+    return column.store == store && !column.time.is_time();
+  };
+  if (std::ranges::all_of(features, is_plain_cell))
+    sparse_ = dynamic_cast<SparseMatrix*>(store.get());
+  if (sparse_ == nullptr) return;
+  sparse_features_.assign(sparse_->members().front().count, -1);
+  for (int32_t feature = 0; const Column& column : features)
+    sparse_features_[column.slot.offset / column.slot.bytes] = feature++;
+  has_all_columns_ =
+      sparse_features_.size() == features.size() && std::ranges::is_sorted(sparse_features_);
 }
 
 template <class Read>
 void TableReader::in_pieces(RowRange rows, Read read) const {
-  for (int64_t index = 0; index < rows.blocks(piece_rows_); ++index)
-    read(rows.block(index, piece_rows_), index * piece_rows_);
+  for (int64_t index = 0; index < rows.blocks(column_piece_rows_); ++index)
+    read(rows.block(index, column_piece_rows_), index * column_piece_rows_);
 }
 
 Cells TableReader::names_of(int32_t column, RowRange rows) const {
@@ -88,9 +108,27 @@ void TableReader::read_piece(RowRange rows, int64_t width, Recoders& recoders,
 
 void TableReader::read_features(RowRange rows, int64_t width, Recoders& recoders,
                                 float* values) const {
-  in_pieces(rows, [&](RowRange piece, int64_t before) {
-    read_piece(piece, width, recoders, values + before * width);
+  for (int64_t index = 0; index < rows.blocks(piece_rows_); ++index)
+    read_piece(rows.block(index, piece_rows_), width, recoders,
+               values + index * piece_rows_ * width);
+}
+
+SparseBlock TableReader::read_cells(RowRange rows, int64_t width, Recoders& recoders) const {
+  SparseBlock block = sparse_->read_cells(rows);
+  const std::vector<Column>& features = selection_.table.columns;
+  // Only an open-ended table has features past `width`, and its columns are in order.
+  const size_t columns = width < std::ssize(features)
+                             ? features[width].slot.offset / features[width].slot.bytes
+                             : sparse_features_.size();
+  if (!has_all_columns_ || columns < sparse_features_.size())
+    block.renumber(std::span(sparse_features_).first(columns));
+  missing_.clear(block.values);
+  recode_cells(block, recoders, [&](int32_t feature, Recoder& recoder, float* codes) {
+    in_pieces(rows, [&](RowRange piece, int64_t before) {
+      recoder.write(names_of(feature, piece), codes + before, 1);
+    });
   });
+  return block;
 }
 
 void TableReader::read_columns(std::span<const Column> columns, RowRange rows, float* values,

@@ -338,6 +338,7 @@ TablePart ChunkBuilder::finish() {
   summary.last_place = {reading_.file, first_line_ + lines_.back()};
   for (const int32_t index : sparse_.indices)
     summary.sparse_width = std::max(summary.sparse_width, index + 1);
+  summary.sparse_cells = std::ssize(sparse_.values);
   TablePart part{{store()}, std::move(summary)};
   part.summary.numbers = std::move(numbers_);
   return part;

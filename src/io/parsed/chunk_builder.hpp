@@ -58,7 +58,7 @@ class ChunkBuilder {
   void set_instant(int64_t row, int32_t column, int64_t instant);
   void set_text(int64_t row, int32_t column, std::string_view cell);
 
-  [[nodiscard]] SparseRows& sparse() { return sparse_; }
+  [[nodiscard]] SparseBlock& sparse() { return sparse_; }
 
   // Stores the rows that have been added.
   TablePart finish();
@@ -90,7 +90,7 @@ class ChunkBuilder {
   int64_t capacity_ = 0;
   std::vector<float> features_;
   std::vector<float> others_;
-  SparseRows sparse_;
+  SparseBlock sparse_;
   std::vector<std::unique_ptr<OpenColumn>> open_;  // By column. Most plain ones need none.
   std::vector<NumberSummary> numbers_;
   int64_t first_line_ = 0;

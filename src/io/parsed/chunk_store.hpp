@@ -10,15 +10,6 @@
 
 namespace pando::parsed {
 
-// The entries of some rows of LibSVM.
-struct SparseRows {
-  std::vector<float> values;
-  std::vector<int32_t> indices;
-  std::vector<int64_t> ends;  // For each row, the number of entries up to its end.
-
-  void fields(auto& archive) { archive(values, indices, ends); }
-};
-
 // Marks a missing time.
 constexpr int64_t no_instant = INT64_MIN;
 
@@ -33,7 +24,7 @@ struct ColumnDetails {
 };
 
 // Some consecutive rows of one file. They are stored as one run of bytes, which has the features,
-// row-major or as SparseRows; the other columns, row-major; and then the details.
+// row-major or as a SparseBlock; the other columns, row-major; and then the details.
 struct Chunk {
   // Where a column's details end, within the chunk.
   struct Mark {

@@ -91,7 +91,11 @@ class ParsedSource final : public RowSource {
   void read_features(RowRange rows, float* values) override {
     begin_reading();
     const Stopwatch watch;
-    read_numbers(rows, values);
+    if (table_.plan.sparse) {
+      read_sparse_numbers(rows).write_dense(features_, absent(), values);
+    } else {
+      table_.read_features(rows, features_, values);
+    }
     for (auto& [feature, recoder] : recoders_) {
       if (feature >= 0) recode(rows, feature, recoder, values + feature, features_);
     }
@@ -101,6 +105,30 @@ class ParsedSource final : public RowSource {
     }
     seconds_ += watch.seconds();
     cells_ += rows.size() * features_;
+  }
+
+  [[nodiscard]] std::optional<int64_t> stored_cells() const override {
+    return table_.plan.sparse ? std::optional(table_.summary.sparse_cells) : std::nullopt;
+  }
+
+  int64_t count_cells(RowRange rows) override {
+    int64_t cells = 0;
+    table_.for_each_chunk(rows, [&](const Chunk& chunk, RowRange within, int64_t /*before*/) {
+      cells += chunk.entries * within.size() / chunk.rows.size();
+    });
+    return cells;
+  }
+
+  SparseBlock read_cells(RowRange rows) override {
+    begin_reading();
+    const Stopwatch watch;
+    SparseBlock block = read_sparse_numbers(rows);
+    recode_cells(block, recoders_, [&](int32_t feature, Recoder& recoder, float* codes) {
+      recode(rows, feature, recoder, codes, 1);
+    });
+    seconds_ += watch.seconds();
+    cells_ += std::ssize(block.values);
+    return block;
   }
 
   void read_labels(RowRange rows, float* labels) override {
@@ -136,15 +164,17 @@ class ParsedSource final : public RowSource {
     begin_reading();
     if (!table_.plan.sparse) return table_.read_exact(rows, stored_column(column));
     if (kind.is_time) refuse("the model has dates, which {} cannot hold as LibSVM", name());
-    const int64_t step = rows_per_block(passing_bytes, features_);
-    std::vector<float> block(std::min(step, rows.size()) * features_);
     std::vector<Exact> values;
-    for (int64_t index = 0; index < rows.blocks(step); ++index) {
-      read_numbers(rows.block(index, step), block.data());
-      for (int64_t row = 0; row < rows.block(index, step).size(); ++row)
-        values.push_back(block[row * features_ + column]);
-    }
+    for_each_sparse_chunk(rows, [&](RowRange within) {
+      for (const float value : last_chunk_.column(column, within.begin, within.end))
+        values.push_back(markers_.contains(value) ? NAN : value);
+    });
     return values;
+  }
+
+  void close() override {
+    last_chunk_ = {};
+    last_offset_ = -1;
   }
 
   std::vector<Unseen> take_unseen() override { return take_unseen_categories(recoders_); }
@@ -198,26 +228,35 @@ class ParsedSource final : public RowSource {
     if (!request.expected) features_ -= static_cast<int32_t>(dropped.size());
     if (features_ == 0) refuse_on_all("{} has no column left to be a feature", table_.name);
     Schema schema;
-    for (int32_t index = 0; std::ssize(sparse_columns_) < features_; ++index) {
-      if (dropped.contains(index)) continue;
-      if (categorical.contains(index))
-        schema.categories[static_cast<int32_t>(sparse_columns_.size())];
-      sparse_columns_.push_back(index);
+    for (int32_t index = 0, feature = 0; feature < features_; ++index) {
+      const bool is_feature = !dropped.contains(index);
+      if (is_feature && categorical.contains(index)) schema.categories[feature];
+      sparse_features_.push_back(is_feature ? feature++ : -1);
     }
     return schema;
   }
 
-  void read_numbers(RowRange rows, float* values) const {
-    const int64_t width = table_.plan.sparse ? sparse_columns_.back() + 1 : features_;
-    if (width == features_) {
-      table_.read_features(rows, width, values);
-    } else {
-      std::vector<float> whole(rows.size() * width);
-      table_.read_features(rows, width, whole.data());
-      for (int64_t cell = 0; cell < rows.size() * features_; ++cell)
-        values[cell] = whole[cell / features_ * width + sparse_columns_[cell % features_]];
-    }
-    if (table_.plan.sparse) markers_.clear({values, values + rows.size() * features_});
+  [[nodiscard]] float absent() const { return markers_.contains(0) ? NAN : 0; }
+
+  // Makes each chunk of these rows the last in turn, and calls visit(the rows within it).
+  void for_each_sparse_chunk(RowRange rows, const std::function<void(RowRange)>& visit) {
+    table_.for_each_chunk(rows, [&](const Chunk& chunk, RowRange within, int64_t /*before*/) {
+      if (chunk.offset != last_offset_) {
+        last_chunk_ = table_.read_sparse(chunk);
+        last_chunk_.renumber(sparse_features_);
+        last_chunk_.sort_rows();
+        last_offset_ = chunk.offset;
+      }
+      visit(within);
+    });
+  }
+
+  SparseBlock read_sparse_numbers(RowRange rows) {
+    SparseBlock block;
+    for_each_sparse_chunk(
+        rows, [&](RowRange within) { block.append(last_chunk_, within.begin, within.end); });
+    markers_.clear(block.values);
+    return block;
   }
 
   void recode(RowRange rows, int32_t column, Recoder& recoder, float* values, int64_t stride) {
@@ -239,7 +278,10 @@ class ParsedSource final : public RowSource {
   std::vector<int32_t> offsets_;
   std::vector<int32_t> kept_;
   int32_t features_;
-  std::vector<int32_t> sparse_columns_;  // The index in LibSVM of each feature.
+  std::vector<int32_t> sparse_features_;  // The feature of each index in LibSVM, or -1.
+  // The last sparse chunk that was read, and its offset. It may serve many small blocks.
+  SparseBlock last_chunk_;
+  int64_t last_offset_ = -1;
   std::vector<int64_t> marks_;
   Recoders recoders_;
   int64_t cells_ = 0;

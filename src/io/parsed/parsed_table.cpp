@@ -97,25 +97,15 @@ void ParsedTable::for_each_chunk(RowRange rows, const ChunkVisitor& visit) const
   }
 }
 
-SparseRows ParsedTable::read_sparse(const Chunk& chunk) const {
-  return unpacked<SparseRows>(store->read(chunk.offset, chunk.features_end));
+SparseBlock ParsedTable::read_sparse(const Chunk& chunk) const {
+  return unpacked<SparseBlock>(store->read(chunk.offset, chunk.features_end));
 }
 
 void ParsedTable::read_features(RowRange rows, int64_t width, float* values) const {
   for_each_chunk(rows, [&](const Chunk& chunk, RowRange within, int64_t before) {
     const std::span<float> cells(values + before * width, within.size() * width);
-    if (!plan.sparse) {
-      return store->read(chunk.offset + within.begin * width * int64_t{sizeof(float)},
-                         std::as_writable_bytes(cells));
-    }
-    const SparseRows sparse = read_sparse(chunk);
-    std::ranges::fill(cells, 0.0F);
-    for (int64_t row = within.begin; row < within.end; ++row) {
-      for (int64_t entry = row == 0 ? 0 : sparse.ends[row - 1]; entry < sparse.ends[row]; ++entry) {
-        if (sparse.indices[entry] < width)
-          cells[(row - within.begin) * width + sparse.indices[entry]] = sparse.values[entry];
-      }
-    }
+    store->read(chunk.offset + within.begin * width * int64_t{sizeof(float)},
+                std::as_writable_bytes(cells));
   });
 }
 

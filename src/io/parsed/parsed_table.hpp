@@ -45,9 +45,9 @@ struct ParsedTable {
   void for_each_chunk(RowRange rows, const ChunkVisitor& visit) const;
 
   // Writes the numbers of `width` features for each row. Those of text and times are left for the
-  // caller to fill in. Sparse rows are cut, or padded with zeros, to fit.
+  // caller to fill in. The table must not be sparse.
   void read_features(RowRange rows, int64_t width, float* values) const;
-  [[nodiscard]] SparseRows read_sparse(const Chunk& chunk) const;
+  [[nodiscard]] SparseBlock read_sparse(const Chunk& chunk) const;
 
   // These read any stored column. Times are seconds since 1970 as floats, and otherwise
   // microseconds.

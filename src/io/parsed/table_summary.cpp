@@ -52,6 +52,7 @@ void TableSummary::append(TableSummary later) {
   for (size_t column = 0; const NumberSummary& more : later.numbers) numbers[column++].add(more);
   for (auto& [column, more] : later.names) append_names(names[column], std::move(more));
   sparse_width = std::max(sparse_width, later.sparse_width);
+  sparse_cells += later.sparse_cells;
   if (later.rows == 0) return;
   last_row = std::move(later.last_row);
   last_place = later.last_place;

@@ -117,6 +117,7 @@ struct TableSummary {
   std::vector<NumberSummary> numbers = {};       // By stored column.
   std::map<int32_t, NameSummary> names = {};
   int32_t sparse_width = 0;
+  int64_t sparse_cells = 0;
   std::vector<float> last_row = {};  // By stored column.
   Place last_place = {};
 
@@ -124,7 +125,8 @@ struct TableSummary {
   void shift_lines(int32_t file, int64_t lines);
 
   void fields(auto& archive) {
-    archive(rows, file_rows, skipped_rows, numbers, names, sparse_width, last_row, last_place);
+    archive(rows, file_rows, skipped_rows, numbers, names, sparse_width, sparse_cells, last_row,
+            last_place);
   }
 };
 

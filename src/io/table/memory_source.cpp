@@ -15,7 +15,7 @@ Names describe_columns(const MemoryTable& table) {
   const auto columns = [](const MemoryMatrix& matrix, std::string_view of) {
     return fmt::format("{} of {}", counted(matrix.columns, "column"), of);
   };
-  Names parts{columns(table.features, "features"),
+  Names parts{columns(table.features, table.features.is_sparse() ? "sparse features" : "features"),
               columns(table.labels, table.classes ? "named classes" : "labels"),
               columns(table.weights, "weights"),
               columns(table.offsets, "base margins"),
@@ -105,10 +105,11 @@ Schema own_schema(const MemoryTable& table, const DataLayout& layout, const std:
 
 class MemorySource final : public RowSource {
  public:
-  // `marks` are the fixed shards, if the table has only this rank's rows.
+  // `marks` are the fixed shards, if the table has only this rank's rows. `stored_cells` are those
+  // of all ranks.
   MemorySource(const MemoryTable& table, std::string name, DataLayout layout,
                const std::optional<ExpectedFeatures>& expected, std::vector<int64_t> marks,
-               int rank)
+               int rank, std::optional<int64_t> stored_cells)
       : table_(table),
         name_(std::move(name)),
         expected_by_(expected ? expected->by : ""),
@@ -116,10 +117,16 @@ class MemorySource final : public RowSource {
         missing_(layout_.missing),
         marks_(std::move(marks)),
         first_row_(marks_.empty() ? 0 : marks_[rank]),
+        stored_cells_(stored_cells),
         columns_(match_features(table, name_, expected)),
         takes_whole_rows_(std::ssize(columns_) == table.features.columns &&
                           std::ranges::is_sorted(columns_)) {
     require_layout(table, layout_, name_);
+    if (stored_cells_) {
+      sparse_features_.assign(table.features.columns, -1);
+      for (int32_t feature = 0; const int64_t column : columns_)
+        sparse_features_[column] = feature++;
+    }
     adopt(expected ? expected->schema : own_schema(table, layout_, name_));
   }
 
@@ -169,7 +176,29 @@ class MemorySource final : public RowSource {
     recoders_ = make_recoders(schema, layout_.missing, /*accepts_codes=*/false);
   }
 
+  [[nodiscard]] std::optional<int64_t> stored_cells() const override { return stored_cells_; }
+
+  int64_t count_cells(RowRange rows) override {
+    return table_.features.count_cells(begin_reading(rows));
+  }
+
+  SparseBlock read_cells(RowRange rows) override {
+    const Stopwatch watch;
+    const RowRange own = begin_reading(rows);
+    SparseBlock block = table_.features.read_cells(own);
+    block.renumber(sparse_features_);
+    missing_.clear(block.values);
+    recode_cells(block, recoders_, [&](int32_t feature, Recoder& recoder, float* codes) {
+      recoder.write(names_of(feature, own), codes, 1);
+    });
+    seconds_ += watch.seconds();
+    cells_ += std::ssize(block.values);
+    return block;
+  }
+
   void read_features(RowRange rows, float* values) override {
+    if (stored_cells_)
+      return read_cells(rows).write_dense(features(), missing_.contains(0) ? NAN : 0, values);
     const Stopwatch watch;
     const RowRange own = begin_reading(rows);
     const int64_t width = features();
@@ -292,6 +321,8 @@ class MemorySource final : public RowSource {
   MissingNumbers missing_;
   std::vector<int64_t> marks_;
   int64_t first_row_;
+  std::optional<int64_t> stored_cells_;
+  std::vector<int32_t> sparse_features_;  // The feature of each of a sparse table's columns, or -1.
   std::vector<int64_t> columns_;
   bool takes_whole_rows_;
   Recoders recoders_;
@@ -307,9 +338,15 @@ TableOpener memory_opener(const MemoryTable& table, std::string name, Holding ho
              const std::optional<ExpectedFeatures>& expected) {
     std::vector<int64_t> marks;
     if (holding == Holding::own_rows && ranks.size() > 1) marks = join_shards(ranks, table, name);
+    std::optional<int64_t> cells;
+    if (table.features.is_sparse()) {
+      const int64_t own = table.features.count_cells({0, table.features.rows});
+      cells = marks.empty() ? own : ranks.summed(own);
+    }
     std::unique_ptr<RowSource> source;
     ranks.together([&] {
-      source = std::make_unique<MemorySource>(table, name, layout, expected, marks, ranks.rank());
+      source =
+          std::make_unique<MemorySource>(table, name, layout, expected, marks, ranks.rank(), cells);
       if (source->rows() == 0) refuse("there are no rows in {}", name);
       if (source->rows() > most_rows)
         refuse("{} is past the limit of {} rows", name, with_commas(most_rows));

@@ -5,9 +5,41 @@
 namespace pando {
 namespace {
 
+template <class To>
+void append_numbers(const Numbers& numbers, RowRange range, std::vector<To>& to) {
+  const auto append = [&](auto view) {
+    to.reserve(to.size() + range.size());
+    for (const auto number : view.subspan(range.begin, range.size()))
+      to.push_back(static_cast<To>(number));
+  };
+  std::visit(append, numbers.view());
+}
+
+int64_t start_of_row(const MemoryMatrix& matrix, int64_t row) {
+  return std::visit([=](auto starts) { return static_cast<int64_t>(starts[row]); },
+                    matrix.starts.view());
+}
+
 // Calls visit(place within `range`, value) for each row of one column.
 template <class Visit>
 void for_each_value(const MemoryMatrix& matrix, RowRange range, int64_t column, Visit visit) {
+  if (matrix.is_sparse()) {
+    const auto walk_cells = [&]<class T>(std::span<const T> numbers) {
+      std::vector<int64_t> indices;
+      for (int64_t row = range.begin; row < range.end; ++row) {
+        const RowRange cells{start_of_row(matrix, row), start_of_row(matrix, row + 1)};
+        indices.clear();
+        append_numbers(matrix.indices, cells, indices);
+        Exact sum = 0;
+        for (int64_t cell = cells.begin; const int64_t index : indices) {
+          if (index == column) sum += numbers[cell];
+          ++cell;
+        }
+        visit(row - range.begin, static_cast<T>(sum));
+      }
+    };
+    return std::visit(walk_cells, matrix.values.view());
+  }
   const bool by_rows = matrix.order == Order::row_major;
   const int64_t step = by_rows ? matrix.columns : 1;
   const int64_t first = range.begin * step + column * (by_rows ? 1 : matrix.rows);
@@ -18,6 +50,22 @@ void for_each_value(const MemoryMatrix& matrix, RowRange range, int64_t column, 
 }
 
 }  // namespace
+
+int64_t MemoryMatrix::count_cells(RowRange range) const {
+  return range.size() > 0 ? start_of_row(*this, range.end) - start_of_row(*this, range.begin) : 0;
+}
+
+SparseBlock MemoryMatrix::read_cells(RowRange range) const {
+  SparseBlock block;
+  if (range.size() == 0) return block;
+  const RowRange cells{start_of_row(*this, range.begin), start_of_row(*this, range.end)};
+  append_numbers(values, cells, block.values);
+  append_numbers(indices, cells, block.indices);
+  append_numbers(starts, {range.begin + 1, range.end + 1}, block.ends);
+  for (int64_t& end : block.ends) end -= cells.begin;
+  block.sort_rows();
+  return block;
+}
 
 void MemoryMatrix::read_column(RowRange range, int64_t column, float* out, int64_t stride) const {
   for_each_value(*this, range, column,

@@ -13,11 +13,19 @@ struct MemoryMatrix {
   int64_t rows = 0;
   int64_t columns = 0;  // 0 if the table lacks it.
   Order order = Order::row_major;
+  // For compressed sparse rows: the column of each value, and where each row's values start. Such a
+  // matrix has been checked.
+  Numbers indices = {};
+  Numbers starts = {};
+
+  [[nodiscard]] bool is_sparse() const { return starts.size() > 0; }
+  [[nodiscard]] int64_t count_cells(RowRange range) const;
+  [[nodiscard]] SparseBlock read_cells(RowRange range) const;  // Its rows are sorted.
 
   // Narrows some rows of a column to float32, and writes them `stride` apart.
   void read_column(RowRange range, int64_t column, float* out, int64_t stride) const;
 
-  // The same for whole rows, which are written end to end.
+  // The same for whole rows of a dense matrix, which are written end to end.
   void read_rows(RowRange range, float* out) const;
 
   [[nodiscard]] std::vector<Exact> read_exact(RowRange range, int64_t column) const;

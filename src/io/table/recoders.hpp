@@ -24,6 +24,18 @@ inline Recoders make_recoders(const Schema& schema, const Names& missing, bool a
   return recoders;
 }
 
+// Replaces the features of categories in a sparse block by their codes. write(feature, recoder,
+// values) must write one feature's code for each row.
+template <class Write>
+void recode_cells(SparseBlock& block, Recoders& recoders, Write write) {
+  std::map<int32_t, std::vector<float>> codes;
+  for (auto& [feature, recoder] : recoders) {
+    if (feature >= 0)
+      write(feature, recoder, codes.try_emplace(feature, block.rows()).first->second.data());
+  }
+  block.replace_columns(codes);
+}
+
 // As RowSource::take_unseen gives them.
 inline std::vector<Unseen> take_unseen_categories(Recoders& recoders) {
   std::vector<Unseen> unseen;

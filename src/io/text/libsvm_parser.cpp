@@ -31,7 +31,7 @@ double libsvm_number(std::string_view text, std::string_view item) {
 }
 
 // Returns the query's id if the item is one, and otherwise adds it to the last row.
-std::optional<std::string_view> add_entry(std::string_view item, parsed::SparseRows& rows) {
+std::optional<std::string_view> add_entry(std::string_view item, SparseBlock& rows) {
   const size_t colon = item.find(':');
   const bool is_query = item.starts_with("qid:");
   const auto whole =
@@ -175,7 +175,7 @@ void LibsvmParser::add_label(std::string_view item, parsed::ChunkBuilder& builde
 void LibsvmParser::add_row(std::string_view line, parsed::ChunkBuilder& builder) const {
   builder.reserve(builder.rows() + 1);
   add_label(take_item(line), builder);
-  parsed::SparseRows& rows = builder.sparse();
+  SparseBlock& rows = builder.sparse();
   const size_t first = rows.indices.size();
   int ids = 0;
   for (std::string_view item = take_item(line); !item.empty(); item = take_item(line)) {

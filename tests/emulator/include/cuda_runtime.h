@@ -245,6 +245,10 @@ inline unsigned long long atomicAdd(unsigned long long* place, unsigned long lon
   return emulator::update_atomically(place, [=](unsigned long long old) { return old + amount; });
 }
 
+inline unsigned atomicOr(unsigned* place, unsigned bits) {
+  return emulator::update_atomically(place, [=](unsigned old) { return old | bits; });
+}
+
 inline unsigned atomicMax(unsigned* place, unsigned value) {
   return emulator::update_atomically(place,
                                      [=](unsigned old) { return old > value ? old : value; });
