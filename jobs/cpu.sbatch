@@ -21,7 +21,7 @@ job=$SLURM_JOB_ID
 
 command=("$1")
 [[ $1 == @(generate|inspect|convert|report) ]] || command+=(--device cpu)
-if [[ $1 == @(train|tune) ]]; then
+if [[ $1 == @(train|tune|auto) ]]; then
   command+=(--restartable)
   left=$(squeue --noheader --jobs="$job" --format=%L)
   [[ $left != [0-9]* ]] || command+=(--time-limit "$left")

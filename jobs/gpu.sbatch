@@ -3,7 +3,7 @@
 #
 #   sbatch -p PARTITION --gpus=[TYPE:]N $PANDO_JOBS/gpu.sbatch train --data D.h5 --model M.json ...
 #
-# train and tune keep checkpoints in M.json.checkpoints, and the job requeues itself when it is
+# train, tune and auto keep checkpoints in M.json.checkpoints, and the job requeues itself when it is
 # preempted or its time runs out. Give all other Slurm options, such as --time and --mem, to sbatch.
 #SBATCH --job-name=pando
 #SBATCH --mincpus=4
@@ -23,7 +23,7 @@ job=$SLURM_JOB_ID
 
 # The user's options come last, and so override these.
 command=("$1")
-if [[ $1 == @(train|tune) ]]; then
+if [[ $1 == @(train|tune|auto) ]]; then
   command+=(--restartable)
   left=$(squeue --noheader --jobs="$job" --format=%L)
   [[ $left != [0-9]* ]] || command+=(--time-limit "$left")

@@ -18,7 +18,7 @@ else
   gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c ^GPU)
 fi
 launch=(mpirun --bind-to none -np $((gpus > 0 ? gpus : 1)) pando "$1")
-[[ $1 == @(train|tune) ]] || exec "${launch[@]}" "${@:2}"
+[[ $1 == @(train|tune|auto) ]] || exec "${launch[@]}" "${@:2}"
 
 # On INT or TERM, mpirun gives the ranks only a second, but it passes USR1 on and waits. So it runs
 # in a session of its own, out of the terminal's reach.

@@ -79,7 +79,10 @@ categories() {
   }' >c.csv
   limited pando convert c.csv --out c.h5 --label y --quiet || return
   models_agree --data c.h5 --rounds "$rounds" --subsample 0.8 && predictions_agree --data c.h5 &&
-    models_agree --data c.h5 --rounds "$rounds" --max-bin 1000
+    models_agree --data c.h5 --rounds "$rounds" --max-bin 1000 || return
+  local blend=(auto --data c.h5 --rounds "$rounds" --folds 2 --trials 2 --quiet)
+  limited pando "${blend[@]}" --model cpu.json --device cpu &&
+    limited "${on_gpu[@]}" "${blend[@]}" --model cuda.json --device cuda && cmp cpu.json cuda.json
 }
 
 # LibSVM with 2,000 columns, of which a row has up to 20. Absent cells are 0, and then missing.

@@ -8,16 +8,10 @@ namespace {
 
 // The caller's own parameters, with the best candidate's values and without those of the search.
 Params params_of_best(const Params& given, const Options& best, const Words& searched) {
-  Words replaced{"folds",
-                 "grid",
-                 "trials",
-                 "checkpoint",
-                 "checkpoint-every",
-                 "time-limit",
-                 "rounds",
-                 "early-stopping-rounds",
-                 "use-best-model",
-                 "time-folds"};
+  Words replaced{"folds",          "grid",       "trials",
+                 "halving",        "checkpoint", "checkpoint-every",
+                 "time-limit",     "rounds",     "early-stopping-rounds",
+                 "use-best-model", "time-folds"};
   replaced.insert(replaced.end(), searched.begin(), searched.end());
   Params params;
   for (const Param& param : given.all()) {

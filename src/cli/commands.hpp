@@ -18,6 +18,7 @@ struct Invocation {
 };
 
 void run_train(const Invocation& call);
+void run_auto(const Invocation& given);
 void run_tune(const Invocation& given);
 void run_report(const Invocation& call);
 void run_predict(const Invocation& call);
@@ -36,12 +37,14 @@ struct Command {
   void (*run)(const Invocation&);
 };
 
-constexpr std::array<Command, 10> commands{{
+constexpr std::array<Command, 11> commands{{
+    {"auto", on::automatic, "find an accurate model for a table, with nothing to set",
+     "--data FILE... --label COLUMN --model OUT.json [--budget 10m]", run_auto},
     {"train", on::train, "fit a model to a table", "--data FILE... --model OUT.json", run_train},
     {"tune", on::tune, "cross-validate a grid of parameters, and refit the best",
      "--data FILE... --folds 4 [--grid NAME=A,B,C]... --results R.csv [--model BEST.json]",
      run_tune},
-    {"report", on::report, "turn the summary of a train or a tune into a web page",
+    {"report", on::report, "turn the summary of a train, a tune or an auto into a web page",
      "SUMMARY.json --out REPORT.html", run_report},
     {"predict", on::predict, "write a model's predictions",
      "--data FILE... --model M.json --out P.h5|P.csv", run_predict},

@@ -99,7 +99,7 @@ Status run_program(const std::vector<std::string>& words) {
   const auto checkpoints = [](const std::string& word) {
     return word == "--restartable" || word == "--checkpoint" || word.starts_with("--checkpoint=");
   };
-  if (words.size() > 1 && (words[1] == "train" || words[1] == "tune") &&
+  if (words.size() > 1 && (words[1] == "train" || words[1] == "tune" || words[1] == "auto") &&
       std::ranges::any_of(words, checkpoints))
     catch_stop_signals();
   Process process;

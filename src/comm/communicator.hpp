@@ -49,6 +49,14 @@ constexpr Reduction reduction_by(Reduction::Builtin builtin = Reduction::Builtin
   return {sizeof(T), combine, builtin};
 }
 
+// Returns what was gathered from each rank, end to end.
+template <class T>
+std::vector<T> joined(const std::vector<std::vector<T>>& parts) {
+  std::vector<T> all;
+  for (const std::vector<T>& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
 class Communicator {
  public:
   // A job of one rank.

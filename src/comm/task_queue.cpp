@@ -67,6 +67,10 @@ void TaskQueue::take(int rank, Kind kind, int32_t task, const Bytes& bytes) {
 // Messages between two ranks arrive in order, so a goodbye or an all_done is the last.
 void TaskQueue::poll() {
   world_.check_alarm();
+  if (world_.is_first() && !halted_ && !all_done_ && work_.is_late && work_.is_late()) {
+    halted_ = true;
+    post_to_groups(Kind::halt);
+  }
   const auto receive = [&] {
     const Watchdog::Wait wait = world_.expect("hear from the queue of fits");
     return world_.receive(Channel::tasks);

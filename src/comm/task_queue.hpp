@@ -19,6 +19,8 @@ class TaskQueue {
     std::vector<int32_t> tasks;
     std::function<void(int32_t task, const Bytes& result)> on_result;
     double timeout;  // Seconds of silence after which a group is taken for dead.
+    // If set, the world's first asks this as it polls, and halts all groups once it is true.
+    std::function<bool()> is_late = {};
   };
 
   // Collective over the world, whose groups are runs of its ranks.

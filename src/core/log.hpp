@@ -68,6 +68,8 @@ class Progress {
   // With `always`, a plain line is written even if none is due.
   void update(int64_t done, const std::string& detail = {}, bool always = false);
 
+  [[nodiscard]] int64_t total() const { return total_; }
+
  private:
   Log& log_;
   std::string task_;

@@ -5,6 +5,7 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "data/source_adapter.hpp"
+#include "data/statistic_source.hpp"
 
 namespace pando {
 namespace {
@@ -112,20 +113,12 @@ int64_t count_apart(std::span<const Exact> sorted, double origin) {
   return std::unique(values.begin(), values.end()) - values.begin();
 }
 
-void add_extra(Schema& schema, const ExtraFeature& feature) {
-  schema.extras.push_back(feature);
-  if (schema.features.empty()) return;
-  std::string name = fmt::format("{}_{}", schema.features[feature.column], feature.name());
-  while (std::ranges::count(schema.features, name) > 0) name += '_';
-  schema.features.push_back(name);
-}
-
 void plan_times(Log& log, int32_t column, DayOrder order, const ExactSummary& summary,
                 std::span<const Exact> sample, Schema& schema) {
   schema.shifted[column] = {static_cast<double>(origin_of_times(sample, summary)), true, order};
   for (size_t part = 0; part < std::size(calendar_part_names); ++part) {
     if (static_cast<CalendarPart>(part) != CalendarPart::hour || summary.has_clock_times)
-      add_extra(schema, {column, static_cast<CalendarPart>(part)});
+      schema.add_extra({column, static_cast<CalendarPart>(part)});
   }
   log.info("dates: {:.60} gives the time, and its month, day, weekday{}",
            schema.feature_name(column),
@@ -146,7 +139,7 @@ void plan_numbers(Log& log, int32_t column, std::optional<Exact> by_range,
       std::ssize(sample) <= most_value_bins && count_apart(sample, origin) < std::ssize(sample);
   if (origin == 0 && !needs_low_digits) return;
   schema.shifted[column] = {origin};
-  if (needs_low_digits) add_extra(schema, {column, {}});
+  if (needs_low_digits) schema.add_extra({column, {}});
   log.info("large numbers: {:.60} counts from {}{}", schema.feature_name(column),
            number_name(origin), needs_low_digits ? ", and its low digits are a feature too" : "");
 }
@@ -173,14 +166,9 @@ class DerivedSource final : public SourceAdapter {
     inner().adopt(without_extras(schema));
   }
 
-  // The columns are read into the front of the block, and the rows are then moved apart, last
-  // first.
   void read_features(RowRange rows, float* values) override {
-    const int64_t columns = inner().features();
     const int64_t width = features();
-    inner().read_features(rows, values);
-    for (int64_t row = rows.size() - 1; row > 0 && width > columns; --row)
-      std::memmove(values + row * width, values + row * columns, columns * sizeof(float));
+    read_inner_features(rows, values);
     for (int64_t index = 0; index < rows.blocks(exact_block_rows); ++index) {
       for (const auto& [column, shift] : schema().shifted) {
         derive(rows.block(index, exact_block_rows), column, shift,
@@ -246,16 +234,17 @@ Schema plan_derived_features(const Communicator& ranks, Log& log, RowSource& sou
 std::unique_ptr<RowSource> with_derived_features(std::unique_ptr<RowSource> columns,
                                                  const Schema& schema, DayOrder order) {
   require_times_expected(*columns, schema);
-  if (!schema.shifted.empty())
-    return std::make_unique<DerivedSource>(std::move(columns), schema, order);
-  if (schema.missing != columns->schema().missing) columns->adopt(schema);
-  return columns;
+  const Schema own = without_statistics(schema);
+  if (!schema.shifted.empty()) {
+    columns = std::make_unique<DerivedSource>(std::move(columns), own, order);
+  } else if (schema.missing != columns->schema().missing) {
+    columns->adopt(own);
+  }
+  return with_statistics(std::move(columns), schema);
 }
 
 Schema without_extras(Schema schema) {
-  if (!schema.features.empty())
-    schema.features.resize(schema.features.size() - schema.extras.size());
-  schema.extras.clear();
+  schema.remove_extras(schema.extras.size());
   return schema;
 }
 

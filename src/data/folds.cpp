@@ -160,9 +160,9 @@ std::vector<double> read_times(RowSource& source, RowRange shard, std::span<cons
 }
 
 // There is one more period than there are folds, since the first is only trained on.
-std::vector<uint8_t> deal_periods(const Communicator& ranks, Log& log, RowSource& source,
-                                  RowRange shard, std::span<const uint16_t> strata,
-                                  const RowOrder& order, int32_t count) {
+std::vector<Exact> starts_of_folds(const Communicator& ranks, RowSource& source, RowRange shard,
+                                   std::span<const uint16_t> strata, const RowOrder& order,
+                                   int32_t count) {
   std::vector<double> times;
   ranks.together([&] { times = read_times(source, shard, strata, order); });
   std::vector<Exact> starts = find_periods(ranks, std::move(times), count + 1);
@@ -172,6 +172,13 @@ std::vector<uint8_t> deal_periods(const Communicator& ranks, Log& log, RowSource
                   count);
   }
   starts.erase(starts.begin());
+  return starts;
+}
+
+std::vector<uint8_t> deal_periods(const Communicator& ranks, Log& log, RowSource& source,
+                                  RowRange shard, std::span<const uint16_t> strata,
+                                  const RowOrder& order, int32_t count) {
+  const std::vector<Exact> starts = starts_of_folds(ranks, source, shard, strata, order, count);
   Names shown;
   shown.reserve(starts.size());
   for (const Exact start : starts) shown.push_back(order.name_of(start));
@@ -191,6 +198,14 @@ std::vector<uint8_t> deal_periods(const Communicator& ranks, Log& log, RowSource
 }
 
 }  // namespace
+
+std::vector<Exact> find_fold_starts(const Communicator& ranks, RowSource& source,
+                                    const FoldRequest& request) {
+  const RowRange shard = source.share(ranks.rank(), ranks.size());
+  std::vector<uint16_t> strata;
+  ranks.together([&] { strata = read_strata(source, shard, request); });
+  return starts_of_folds(ranks, source, shard, strata, request.order.value(), request.folds);
+}
 
 std::vector<uint8_t> assign_folds(const Communicator& ranks, Log& log, RowSource& source,
                                   RowRange shard, const FoldRequest& request) {

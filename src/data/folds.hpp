@@ -23,6 +23,10 @@ struct FoldRequest {
 std::vector<uint8_t> assign_folds(const Communicator& ranks, Log& log, RowSource& source,
                                   RowRange shard, const FoldRequest& request);
 
+// Returns the value at which each fold starts, for a request that has an order. This is collective.
+std::vector<Exact> find_fold_starts(const Communicator& ranks, RowSource& source,
+                                    const FoldRequest& request);
+
 // The part that a row of fold `own` plays in the fit that scores `fold`.
 inline Part part_in_fit(uint8_t own, int32_t fold, bool folds_by_time) {
   if (own == fold) return Part::validation;

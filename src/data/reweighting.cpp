@@ -85,7 +85,32 @@ class LabelledSource final : public SourceAdapter {
   bool are_bounds_;
 };
 
+class HeldOutSource final : public SourceAdapter {
+ public:
+  // The pointer to the source does not own it.
+  HeldOutSource(RowSource& source, Holdout holdout)
+      : SourceAdapter(std::shared_ptr<RowSource>(std::shared_ptr<void>(), &source)),
+        holdout_(std::move(holdout)) {}
+
+  [[nodiscard]] bool has_weights() const override { return true; }
+
+  void read_weights(RowRange rows, float* weights) override {
+    read_weights_or_ones(inner(), rows, weights);
+    for (const Part part : holdout_.parts_of(inner(), rows)) {
+      if (part != Part::validation) *weights = 0;
+      ++weights;
+    }
+  }
+
+ private:
+  Holdout holdout_;
+};
+
 }  // namespace
+
+std::unique_ptr<RowSource> only_held_out(RowSource& source, const Holdout& holdout) {
+  return std::make_unique<HeldOutSource>(source, holdout);
+}
 
 std::unique_ptr<RowSource> with_class_weights(std::unique_ptr<RowSource> source,
                                               std::vector<float> weights) {

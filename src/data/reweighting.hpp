@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "data/row_source.hpp"
+#include "data/holdout.hpp"
 
 namespace pando {
 
@@ -15,5 +15,8 @@ std::unique_ptr<RowSource> with_class_weights(std::unique_ptr<RowSource> source,
 // if the columns are the bounds of a time, if all are.
 int64_t drop_unlabelled(const Communicator& ranks, std::unique_ptr<RowSource>& source,
                         bool are_bounds);
+
+// Returns a view of the source, which must outlive it, in which only the held-out rows have weight.
+std::unique_ptr<RowSource> only_held_out(RowSource& source, const Holdout& holdout);
 
 }  // namespace pando

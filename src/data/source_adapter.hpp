@@ -1,6 +1,7 @@
 // The base of a RowSource that changes some of what another gives, and passes the rest through.
 #pragma once
 
+#include <cstring>
 #include <memory>
 
 #include "data/row_source.hpp"
@@ -9,7 +10,7 @@ namespace pando {
 
 class SourceAdapter : public RowSource {
  public:
-  explicit SourceAdapter(std::unique_ptr<RowSource> inner) : inner_(std::move(inner)) {
+  explicit SourceAdapter(std::shared_ptr<RowSource> inner) : inner_(std::move(inner)) {
     RowSource::adopt(inner_->schema());
   }
 
@@ -67,8 +68,18 @@ class SourceAdapter : public RowSource {
  protected:
   [[nodiscard]] RowSource& inner() const { return *inner_; }
 
+  // Reads the inner source's features into the start of each of this one's wider rows. They are
+  // read into the front of the block, and the rows are then moved apart, last first.
+  void read_inner_features(RowRange rows, float* values) {
+    const int64_t columns = inner_->features();
+    const int64_t width = features();
+    inner_->read_features(rows, values);
+    for (int64_t row = rows.size() - 1; row > 0 && width > columns; --row)
+      std::memmove(values + row * width, values + row * columns, columns * sizeof(float));
+  }
+
  private:
-  std::unique_ptr<RowSource> inner_;
+  std::shared_ptr<RowSource> inner_;
 };
 
 }  // namespace pando

@@ -60,9 +60,7 @@ std::vector<uint64_t> SparseSampler::deal_cells() {
     const RowRange share = equal_share(std::ssize(extremes_), rank, ranks_.size());
     counts[rank] = cells_before(share.end) - cells_before(share.begin);
   }
-  std::vector<uint64_t> dealt;
-  for (const std::vector<uint64_t>& part : ranks_.exchange(std::exchange(cells_, {}), counts))
-    dealt.insert(dealt.end(), part.begin(), part.end());
+  std::vector<uint64_t> dealt = joined(ranks_.exchange(std::exchange(cells_, {}), counts));
   radix_sort(dealt);
   return dealt;
 }
@@ -89,11 +87,8 @@ FeatureEdges SparseSampler::find_edges() {
       by_task[task].insert(by_task[task].end(), own.begin(), own.end());
     }
   });
-  std::vector<float> of_share;
-  for (const std::vector<float>& part : by_task)
-    of_share.insert(of_share.end(), part.begin(), part.end());
   FeatureEdges edges;
-  for (const std::vector<float>& part : ranks_.gather_all(of_share)) edges.add_features(part);
+  edges.add_features(joined(ranks_.gather_all(joined(by_task))));
   return edges;
 }
 

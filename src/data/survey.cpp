@@ -78,6 +78,10 @@ class Surveyor {
       (column == label_column ? found_.text_labels : found_.categories[column]) = merged(place);
     }
     found_.fractional_labels = ranks_.largest(found_.fractional_labels ? 1 : 0) > 0;
+    std::vector<double> bounds{-found_.lowest_label, found_.highest_label};
+    ranks_.maximum(bounds);
+    found_.lowest_label = -bounds[0];
+    found_.highest_label = bounds[1];
     const std::vector<float> own(found_.whole_labels.begin(), found_.whole_labels.end());
     for (const std::vector<float>& labels : ranks_.gather_all(own))
       found_.whole_labels.insert(labels.begin(), labels.end());
@@ -118,6 +122,8 @@ class Surveyor {
       if (weighs[row] == 0 || !std::isfinite(label)) continue;
       const auto small = static_cast<uint8_t>(clamped<float>(label, 0, bin_codes - 1));
       if (static_cast<float>(small) == label && std::exchange(small_seen[small], true)) continue;
+      found_.lowest_label = std::min<double>(found_.lowest_label, label);
+      found_.highest_label = std::max<double>(found_.highest_label, label);
       if (label != std::trunc(label)) {
         found_.fractional_labels = true;
       } else if (found_.whole_labels.size() <= most_classes) {

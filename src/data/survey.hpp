@@ -17,6 +17,8 @@ struct Survey {
   // Of finite labels that are numbers. If there are over `most_classes`, only some whole ones.
   std::set<float> whole_labels;
   bool fractional_labels = false;
+  double lowest_label = HUGE_VAL;  // These two are of all the finite labels that are numbers.
+  double highest_label = -HUGE_VAL;
 
   // Whether the labels are whole numbers that float32 may have rounded, and so must go by name.
   [[nodiscard]] bool has_large_labels() const {

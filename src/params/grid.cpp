@@ -24,9 +24,10 @@ struct Axis {
 
 // The others decide the data, the folds or the meaning of a score, or are lists themselves.
 bool is_searchable(const Option& option) {
-  const std::set<std::string_view> fixed{
-      "objective",   "num-class",     "eval-train",        "seed",           "booster",
-      "tree-method", "ndcg-exp-gain", "first-metric-only", "use-best-model", "smooth-loss"};
+  const std::set<std::string_view> fixed{"objective",     "num-class",         "eval-train",
+                                         "seed",          "booster",           "tree-method",
+                                         "ndcg-exp-gain", "first-metric-only", "use-best-model",
+                                         "smooth-loss",   "category-encoding"};
   const auto holds_it = [&](const OptionGroup& group) {
     return group.decides_model && std::ranges::count(group.options, option.name, &Option::name) > 0;
   };

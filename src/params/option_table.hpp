@@ -27,8 +27,9 @@ constexpr CommandSet doctor = 64;
 constexpr CommandSet convert = 128;
 constexpr CommandSet tune = 256;
 constexpr CommandSet report = 512;
+constexpr CommandSet automatic = 1024;
 // So that any training command can be tuned, planned or timed.
-constexpr CommandSet fitting = train | tune | plan | doctor;
+constexpr CommandSet fitting = train | tune | automatic | plan | doctor;
 constexpr CommandSet scoring = predict | evaluate;
 constexpr CommandSet jobs = fitting | scoring;
 constexpr CommandSet reading = jobs | convert | inspect;

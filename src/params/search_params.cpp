@@ -25,6 +25,7 @@ SearchParams resolve_search(const Options& options) {
       .grid = read_grid(options),
       .folds = static_cast<int32_t>(options.integer("folds")),
       .folds_by_time = options.given("time-folds"),
+      .halves = options.flag("halving"),
       .model_path = options.given_text("model"),
       .out_of_fold_path = options.given_text("out-of-fold"),
       .kept_names = out_of_fold_keys(options),
@@ -35,6 +36,7 @@ SearchParams resolve_search(const Options& options) {
       .settings = {{"grid", fmt::format("{}", fmt::join(options.texts("grid"), " "))}}};
   for (const char* name : {"rounds", "folds", "time-folds", "trials", "eval-train"})
     search.settings[name] = options.shown(name);
+  if (search.halves) search.settings["halving"] = options.shown("halving");
   return search;
 }
 

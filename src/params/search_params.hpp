@@ -9,7 +9,10 @@ namespace pando {
 struct SearchParams {
   Grid grid;
   int32_t folds = 0;
+  // The rows are dealt to so many more folds, which come first, and are only ever trained on.
+  int32_t unscored_folds = 0;
   bool folds_by_time = false;
+  bool halves = false;           // Whether poor candidates are dropped after each fold.
   std::string model_path;        // Where the best candidate's model goes, if anywhere.
   std::string out_of_fold_path;  // Where its held-out predictions go, if anywhere.
   Names kept_names;              // What that file calls the columns of `keep`.

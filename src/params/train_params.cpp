@@ -67,6 +67,30 @@ void read_order(TrainParams& params) {
   if (column && *column != options.text("time-folds"))
     refuse("`time-folds` and `valid-after` must name the same column");
   column = options.text("time-folds");
+  if (!params.is_automatic) params.time_folds = static_cast<int32_t>(options.integer("folds"));
+}
+
+CategoryEncoding read_encoding(const Options& options) {
+  const std::string name = options.text("category-encoding");
+  if (name == "native") return CategoryEncoding::native;
+  if (options.given("init-model"))
+    refuse("`category-encoding` {} would add features, which `init-model` does not allow", name);
+  return name == "target" ? CategoryEncoding::target : CategoryEncoding::automatic;
+}
+
+// A column's statistics may be tested with whatever the column itself may be.
+void add_statistics_to_sets(const Schema& schema, int32_t features,
+                            std::vector<std::vector<int32_t>>& sets) {
+  const std::span<const ExtraFeature> statistics = schema.statistics();
+  for (std::vector<int32_t>& set : sets) {
+    for (auto feature = static_cast<int32_t>(features - statistics.size());
+         const ExtraFeature& extra : statistics) {
+      if (std::ranges::binary_search(set, extra.column) &&
+          !std::ranges::binary_search(set, feature))
+        set.insert(std::ranges::lower_bound(set, feature), feature);
+      ++feature;
+    }
+  }
 }
 
 }  // namespace
@@ -86,6 +110,8 @@ TrainParams resolve_training(Options options) {
   params.objective = &objective_of(given);
   // Otherwise the labels may yet choose an objective that suits the other options.
   if (given.given("objective")) read_objective_and_metrics(given);
+  params.is_automatic = given.has("budget");
+  params.encoding = read_encoding(given);
   params.given_objective = given.given_text("objective");
   params.positive_class = given.given_text("positive");
   if (given.given("num-class")) params.classes = static_cast<int32_t>(given.integer("num-class"));
@@ -104,7 +130,8 @@ TrainParams resolve_training(Options options) {
   if (given.given("valid-fraction")) params.valid_fraction = given.number("valid-fraction");
   params.initial_model = given.given_text("init-model");
   params.data = read_data_params(given);
-  params.data.layout.reads_groups = given.has("folds") || params.valid_fraction;
+  params.data.layout.reads_groups =
+      given.has("folds") || params.valid_fraction || params.encoding != CategoryEncoding::native;
   read_order(params);
   // A config file may name columns to keep for `predict`, which this run has no use for.
   if (!given.given("out-of-fold")) params.data.layout.keep.clear();
@@ -135,8 +162,10 @@ TrainParams TrainParams::with_rounds(int32_t count) const {
 void settle_defaults(Log& log, TrainParams& params) {
   Options& options = params.options;
   if (params.objective->loss == Loss::poisson) options.set_default("max-delta-step", "0.7");
-  log.info("boosting: {}", fmt::join(options.settings("Boosting"), " "));
-  log.info("trees: {}", fmt::join(options.settings("Trees"), " "));
+  if (!params.is_automatic) {
+    log.info("boosting: {}", fmt::join(options.settings("Boosting"), " "));
+    log.info("trees: {}", fmt::join(options.settings("Trees"), " "));
+  }
   log_dropout(log, options);
   log_foreign_differences(log, options);
   if (options.given("keep") && !options.given("out-of-fold"))
@@ -188,7 +217,8 @@ Parameters read_parameters(const TrainParams& params, const ObjectiveAndMetrics&
                .max_leaves = static_cast<int32_t>(options.integer("max-leaves")),
                .best_first = options.text("grow-policy") == "lossguide",
                .directions = read_directions(options, schema, shape.features),
-               .interactions = read_interactions(options, schema, shape.features)},
+               .interactions = read_interactions(options, schema, shape.features),
+               .unused_features = unused_features(schema, shape.features, params.encoding)},
       .outputs = shape.outputs,
       .parallel_trees = static_cast<int32_t>(options.integer("num-parallel-tree")),
       .subsample = options.integer("bagging-freq") == 0 ? 1 : options.number("subsample"),
@@ -197,6 +227,7 @@ Parameters read_parameters(const TrainParams& params, const ObjectiveAndMetrics&
       .seed = params.seed,
       .dropout = read_dropout(options),
       .vector_leaves = has_vector_leaves(options, shape.outputs)};
+  add_statistics_to_sets(schema, shape.features, parameters.tree.interactions);
   require_vector_leaves_suit(parameters, params.max_bins);
   if (options.given("base-score"))
     parameters.base_score = static_cast<float>(options.number("base-score"));

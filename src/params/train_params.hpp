@@ -1,6 +1,7 @@
 // The typed parameters of a training run, resolved from its options.
 #pragma once
 
+#include "data/category_statistics.hpp"
 #include "params/class_weighting.hpp"
 #include "params/data_params.hpp"
 #include "params/objective_and_metrics.hpp"
@@ -27,6 +28,8 @@ struct TrainParams {
   std::string positive_class = {};   // Or empty.
   int32_t classes = 0;               // 0 to count them.
   bool is_ranked = false;            // Whether the objective or a metric needs queries.
+  // Whether this is `auto`, which also takes two numbers for classes, and chooses its own settings.
+  bool is_automatic = false;
 
   int32_t rounds = 0;
   int64_t patience = 0;  // The rounds without a better metric that stop the fit; 0 never to stop.
@@ -37,6 +40,8 @@ struct TrainParams {
   int32_t max_bins = 0;
   std::optional<double> valid_fraction = {};
   std::optional<std::string> valid_after = {};  // The value. Its column is the layout's `order`.
+  int32_t time_folds = 0;                       // The folds of a search, if they are periods.
+  CategoryEncoding encoding = CategoryEncoding::native;
   bool drops_unlabelled = false;
   std::optional<ClassWeighting> class_weighting = {};
   bool limits_leaf_rows = false;   // Whether this fit, or some fit of the search, does.

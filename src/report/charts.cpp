@@ -81,6 +81,21 @@ std::string polyline(const Line& line, const Scale& x, const Scale& y) {
                      line.name.empty() ? "faint" : "curve", colour(line.colour), points);
 }
 
+// Returns the legend, and the start of a chart with its vertical axis.
+std::string open_chart(std::span<const Line> lines, const Scale& x, const Scale& y,
+                       std::string_view subject) {
+  std::string text = R"(<div class="legend">)";
+  for (const Line& line : lines)
+    text += line.name.empty() ? "" : legend_entry(line.name, line.colour);
+  text += fmt::format(R"(</div><svg viewBox="0 0 490 270" role="img" aria-label="{}">)", subject);
+  for (const double tick : y.ticks(0)) {
+    text += fmt::format(
+        R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="58" y="{2:.1f}" dy="4" text-anchor="end">{3}</text>)",
+        x.start, x.end, y.at(tick), number(tick));
+  }
+  return text;
+}
+
 }  // namespace
 
 const char* const style_sheet = R"(
@@ -99,6 +114,7 @@ line.chance { stroke: #a0aec0; stroke-dasharray: 3 3 }
 svg.square { max-width: 380px }
 polyline { fill: none; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
 polyline.faint { stroke-width: 1; opacity: .3 }
+polyline.guide { stroke-width: 1; stroke-dasharray: 3 3 }
 .legend { font-size: 13px; color: #4a5568; margin: 4px 0 }
 .legend span { margin-right: 14px; white-space: nowrap; display: inline-block }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px }
@@ -130,15 +146,7 @@ std::string number(double value) {
 
 std::string line_chart(std::span<const Line> lines, int64_t marked) {
   const auto [x, y] = scales_for(lines, marked);
-  std::string text = R"(<div class="legend">)";
-  for (const Line& line : lines)
-    text += line.name.empty() ? "" : legend_entry(line.name, line.colour);
-  text += R"(</div><svg viewBox="0 0 490 270" role="img" aria-label="the metric by round">)";
-  for (const double tick : y.ticks(0)) {
-    text += fmt::format(
-        R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="58" y="{2:.1f}" dy="4" text-anchor="end">{3}</text>)",
-        x.start, x.end, y.at(tick), number(tick));
-  }
+  std::string text = open_chart(lines, x, y, "the metric by round");
   for (const double tick : x.ticks(1))
     text += fmt::format(R"(<text x="{:.1f}" y="248" text-anchor="middle">{:.0f}</text>)",
                         x.at(tick), tick);
@@ -149,6 +157,47 @@ std::string line_chart(std::span<const Line> lines, int64_t marked) {
     text += fmt::format(
         R"(<line class="best" x1="{0:.1f}" x2="{0:.1f}" y1="16" y2="232"/><text x="{0:.1f}" y="11" text-anchor="{1}">best round: {2}</text>)",
         at, at > 265 ? "end" : "start", marked);
+  }
+  return text + "</svg>";
+}
+
+std::string plot_chart(const Plot& plot) {
+  auto [x, y] = scales_for(plot.lines, 0);
+  std::vector<double> places = plot.places;
+  for (size_t place = 0; place < plot.names.size(); ++place)
+    places.push_back(static_cast<double>(place));
+  if (places.empty()) return {};
+  const auto [lowest, highest] = std::ranges::minmax(places);
+  const double margin = plot.names.empty()
+                            ? std::max((highest - lowest) / 50, 1e-30 + std::abs(highest) * 1e-9)
+                            : 0.7;
+  x = {lowest - margin, highest + margin, x.start, x.end};
+  if (!plot.names.empty()) y.start = 215;  // Slanted names need more room than numbers.
+  std::string text = open_chart(plot.lines, x, y, "a chart of predictions");
+  for (size_t place = 0; place < plot.names.size(); ++place) {
+    text += fmt::format(
+        R"svg(<text transform="translate({:.1f} 228) rotate(-20)" text-anchor="end">{}</text>)svg",
+        x.at(places[place]) + 10, escaped(fmt::format("{:.14}", plot.names[place])));
+  }
+  for (const double tick : plot.names.empty() ? x.ticks(0) : std::vector<double>()) {
+    text += fmt::format(R"(<text x="{:.1f}" y="248" text-anchor="middle">{:.6g}</text>)",
+                        x.at(tick), tick);
+  }
+  text +=
+      fmt::format(R"(<text x="265" y="265" text-anchor="middle">{}</text>)", escaped(plot.title));
+  for (const Line& line : plot.lines) {
+    std::string points;
+    for (size_t index = 0; index < std::min(places.size(), line.values.size()); ++index) {
+      if (!std::isfinite(line.values[index])) continue;
+      const std::array at{x.at(places[index]), y.at(line.values[index])};
+      points += fmt::format("{:.1f},{:.1f} ", at[0], at[1]);
+      if (line.name.empty()) continue;
+      text += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3" fill="{}"/>)", at[0], at[1],
+                          colour(line.colour));
+    }
+    if (!plot.names.empty()) continue;
+    text += fmt::format(R"(<polyline class="{}" stroke="{}" points="{}"/>)",
+                        line.name.empty() ? "guide" : "curve", colour(line.colour), points);
   }
   return text + "</svg>";
 }

@@ -22,6 +22,16 @@ struct Line {
 // Values are by round, from 1. `marked` is a round, or 0.
 std::string line_chart(std::span<const Line> lines, int64_t marked);
 
+// Lines over `places` on an axis of numbers or, if there are `names`, dots over those.
+struct Plot {
+  std::string title;  // Of that axis.
+  std::vector<double> places;
+  std::vector<std::string> names;
+  std::vector<Line> lines;
+};
+
+std::string plot_chart(const Plot& plot);
+
 struct RocCurve {
   std::string name;
   std::vector<std::array<double, 2>> points;  // The false and the true positive rates.

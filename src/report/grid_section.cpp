@@ -100,9 +100,12 @@ std::string grid_section(const Json& summary) {
                {number(value_of(candidate.at("mean"))), number(value_of(candidate.at("std"))),
                 shown(candidate.at("best_round"))});
     for (const Json& score : candidate.at("scores")) row.push_back(number(value_of(score)));
+    row.resize(header.size());  // Halving leaves a candidate with fewer scores.
     rows.push_back(std::move(row));
   }
-  return "<h2>Candidates</h2>" + heat_maps(summary) + "<h3>Best first</h3>" + table(header, rows);
+  // The candidates of `auto` differ in many parameters at once, so no pair of them has a map.
+  const std::string maps = summary.contains("blend") ? "" : heat_maps(summary);
+  return "<h2>Candidates</h2>" + maps + "<h3>Best first</h3>" + table(header, rows);
 }
 
 }  // namespace pando::report

@@ -48,6 +48,14 @@ std::string describe_reading(const Schema& schema) {
     }
     text += fmt::format("derived from {}: {}\n", printable(schema.feature_name(column)), made);
   }
+  std::map<int32_t, std::vector<std::string_view>> statistics;
+  for (const ExtraFeature& feature : schema.statistics())
+    statistics[feature.column].push_back(feature.name());
+  for (const auto& [column, names] : statistics) {
+    text += printable(fmt::format("derived from {}: the statistics {}", schema.feature_name(column),
+                                  fmt::join(names, ", "))) +
+            '\n';
+  }
   if (!schema.missing.empty())
     text += fmt::format("read as missing: {}\n", printable(quoted_list(schema.missing, 30)));
   return text;

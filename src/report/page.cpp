@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "io/file/input_file.hpp"
+#include "report/auto_section.hpp"
 #include "report/charts.hpp"
 #include "report/class_section.hpp"
 #include "report/grid_section.hpp"
@@ -37,6 +38,8 @@ std::string heading(const Json& summary) {
   facts +=
       fmt::format(" took {} on {} ({}).", as_duration(summary.at("seconds").at("total")),
                   counted(summary.at("ranks"), "rank"), summary.at("device").get<std::string>());
+  if (summary.contains("blend"))
+    return fmt::format("<h1>pando auto</h1><p>{}</p>{}", escaped(facts), estimate_section(summary));
   std::string text =
       fmt::format("<h1>pando {}</h1><p>{}</p>", searched ? "tune" : "train", escaped(facts));
   if (!searched) return text;
@@ -121,19 +124,20 @@ std::string page(const std::string& path) {
   try {
     const Json summary = Json::parse(text);
     if (!summary.contains("history"))
-      refuse("{} is not what `summary` writes for pando train or pando tune", path);
+      refuse("{} is not what `summary` writes for pando train, tune or auto", path);
     return fmt::format(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
         "'unsafe-inline'\">\n"
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
         "<title>pando report</title><style>{}</style></head><body>\n{}\n<div "
-        "class=\"row\">{}\n{}</div>\n{}{}\n{}\n</body></html>\n",
+        "class=\"row\">{}\n{}</div>\n{}{}{}\n{}\n</body></html>\n",
         style_sheet, heading(summary), curves(summary), importance(summary),
         summary.contains("validation") ? class_section(summary.at("validation")) : "",
-        times(summary), summary.contains("candidates") ? grid_section(summary) : "");
+        summary.contains("blend") ? prediction_section(summary) : "", times(summary),
+        summary.contains("candidates") ? grid_section(summary) : "");
   } catch (const Json::exception& error) {
-    refuse("{} is not a whole summary of pando train or pando tune: {:.200}", path, error.what());
+    refuse("{} is not a whole summary of pando train, tune or auto: {:.200}", path, error.what());
   }
 }
 

@@ -108,6 +108,43 @@ class ClassChooser {
   Names names_;
 };
 
+constexpr size_t most_hinted_values = 20;
+
+// Two whole numbers are classes, and any others are a quantity. Returns whether they are classes.
+bool infer_from_numbers(Log& log, TrainParams& params, const RowSource& source,
+                        const Survey& found) {
+  const size_t values = found.fractional_labels ? SIZE_MAX : in_order(found).size();
+  // Large whole labels go by name, since float32 may have made them equal.
+  if (values == 1 || (found.fractional_labels && found.lowest_label == found.highest_label)) {
+    refuse("{}: every label is {:.60}, so there is nothing to learn", source.name(),
+           values == 1 ? in_order(found).front()
+                       : fmt::to_string(static_cast<float>(found.lowest_label)));
+  }
+  if (values == 2) {
+    params = params.with_objective("binary:logistic");
+  } else if (params.class_weighting) {
+    params = params.with_objective("multi:softprob");
+  } else if (values > 0 && values <= most_hinted_values) {
+    log.warn(
+        "the label has only {} whole numbers, which are taken as a quantity; if they are classes, "
+        "give `objective` multi:softprob",
+        values);
+  }
+  return !params.given_objective.empty();
+}
+
+// A fold's fit cannot learn a class whose only rows it holds out.
+void warn_of_rare_classes(Log& log, const Survey& found) {
+  constexpr int64_t least_rows = 5;
+  Names rare;
+  for (const auto& [name, rows] : found.text_labels) {
+    if (rows < least_rows) rare.push_back(name);
+  }
+  if (rare.empty()) return;
+  log.warn("some classes have fewer than {} rows, too few to learn or to judge well: {}",
+           least_rows, quoted_list(rare));
+}
+
 }  // namespace
 
 bool may_have_classes(const TrainParams& params, const RowSource& source) {
@@ -115,11 +152,19 @@ bool may_have_classes(const TrainParams& params, const RowSource& source) {
   if (source.label_traits().columns > 1) return false;
   if (objective.has_two_classes() || objective.is_multiclass()) return true;
   const bool may_choose = params.given_objective.empty();
-  if (!source.label_traits().text) return may_choose && !params.positive_class.empty();
+  if (!source.label_traits().text)
+    return may_choose && (!params.positive_class.empty() || params.is_automatic);
   if (may_choose) return true;
   refuse_on_all(
       "the labels of {} are text, but {} needs numbers; leave out `objective` to classify",
       source.name(), params.given_objective);
+}
+
+bool needs_label_names(const TrainParams& params, const Survey& found) {
+  const bool is_quantity = params.given_objective.empty() && params.positive_class.empty() &&
+                           !params.class_weighting &&
+                           found.whole_labels.size() > most_hinted_values;
+  return found.has_large_labels() && !is_quantity;
 }
 
 void choose_objective(TrainParams& params, const RowSource& source, size_t classes) {
@@ -134,6 +179,8 @@ Classes choose_classes(Log& log, TrainParams& params, const RowSource& source,
   if (source.label_traits().text && found.text_labels.empty())
     refuse("{}: no row has both a label and some weight", source.name());
   choose_objective(params, source, found.text_labels.size());
+  if (params.given_objective.empty() && !infer_from_numbers(log, params, source, found)) return {};
+  if (params.is_automatic) warn_of_rare_classes(log, found);
   if (source.label_traits().respelt) {
     log.warn(
         "the labels of {} were converted to numbers, so a class such as 007 is named 7; to keep "

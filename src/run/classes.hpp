@@ -14,6 +14,9 @@ struct Classes {
 // Whether the labels must be surveyed.
 bool may_have_classes(const TrainParams& params, const RowSource& source);
 
+// Whether the labels that a survey found must be surveyed again, by name, to tell their classes.
+bool needs_label_names(const TrainParams& params, const Survey& found);
+
 // Gives text labels, of so many classes, an objective unless they have one.
 void choose_objective(TrainParams& params, const RowSource& source, size_t classes);
 

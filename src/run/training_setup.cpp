@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "data/event_times.hpp"
 #include "data/missing_markers.hpp"
+#include "data/statistic_source.hpp"
 #include "io/model/model_file.hpp"
 #include "params/job_shape.hpp"
 #include "params/leaf_rows.hpp"
@@ -26,6 +27,12 @@ std::vector<int64_t> rows_by_code(const NameCounts& counts, const Names& names, 
   return rows;
 }
 
+const char* describe_task(const Objective& objective) {
+  if (objective.is_multiclass()) return "to choose among classes";
+  if (objective.has_two_classes()) return "to tell two classes apart";
+  return objective.ranks() ? "to rank the rows of each query" : "to predict a number";
+}
+
 class SetupBuilder {
  public:
   SetupBuilder(const Context& context, TrainParams& params, TrainingInputs inputs)
@@ -45,6 +52,10 @@ class SetupBuilder {
         [&] { setup_.learning_task = read_objective_and_metrics(params_.options); });
     const ObjectiveAndMetrics& task = setup_.learning_task;
     require_plugins_run(context_, task.metrics, task.custom);
+    if (params_.is_automatic) {
+      context_.log.info("task: {}, by {}, judged by {}", describe_task(*task.objective),
+                        task.name(), task.metrics.back().name);
+    }
     settle_defaults(context_.log, params_);
     for (const std::string& caveat : xgboost_caveats(setup_.schema))
       context_.log.warn("{}", caveat);
@@ -58,6 +69,7 @@ class SetupBuilder {
         require_event_times(context_.ranks, *setup_.inputs.valid, setup_.labels);
     }
     if (params_.class_weighting) weigh_classes(context_, *params_.class_weighting, setup_);
+    if (params_.encoding != CategoryEncoding::native) encode_categories();
     if (params_.limits_leaf_rows) {
       setup_.totals = total_labels(context_.ranks, *setup_.inputs.data, setup_.labels,
                                    setup_.holdout, setup_.classes());
@@ -70,6 +82,30 @@ class SetupBuilder {
   }
 
  private:
+  // The shape is taken again, since the statistics are more features.
+  void encode_categories() {
+    TrainingInputs& inputs = setup_.inputs;
+    const Loss loss = setup_.learning_task.objective->loss;
+    StatisticsRequest request{
+        params_.encoding,
+        {params_.time_folds, params_.seed, setup_.classes(), setup_.labels, setup_.holdout},
+        loss == Loss::survival || loss == Loss::cox};
+    if (params_.time_folds > 0)
+      request.rows.order.emplace(*inputs.data, "time-folds",
+                                 params_.data.layout.order.value_or(""));
+    OutOfFoldStatistics out_of_fold =
+        add_statistics(context_, *inputs.data, request, setup_.schema);
+    inputs.data = with_statistics(std::move(inputs.data), setup_.schema, std::move(out_of_fold));
+    if (inputs.valid) inputs.valid = with_statistics(std::move(inputs.valid), setup_.schema);
+    if (inputs.data->features() > most_features) {
+      refuse_on_all("with its statistics, {} has more features than the limit of {}",
+                    inputs.data->name(), with_commas(most_features));
+    }
+    const int32_t outputs = setup_.shape.outputs;
+    setup_.shape = shape_for(setup_.learning_task);
+    setup_.shape.outputs = outputs;
+  }
+
   void choose_holdout() {
     if (params_.valid_fraction) setup_.holdout.emplace(params_.seed, *params_.valid_fraction);
     context_.ranks.together([&] {
@@ -102,7 +138,7 @@ class SetupBuilder {
     Planner(context_, params_.data.memory).require_fit(least);
     SurveyRequest request{find_classes, setup_.holdout, int64_t{1} << 16};
     Survey found = survey(context_, source, request);
-    if (found.has_large_labels()) {
+    if (needs_label_names(params_, found)) {
       request.labels_by_name = true;
       found = survey(context_, source, request);
     }

@@ -53,6 +53,19 @@ class TreeLoan {
 
 }  // namespace
 
+Model model_without_trees(const Parameters& parameters, int32_t features, float base_score) {
+  Model model;
+  model.objective = find_objective(parameters.objective->name);
+  model.features = features;
+  model.base_scores.assign(parameters.outputs, base_score);
+  model.settings = parameters.settings;
+  model.parallel_trees = parameters.parallel_trees;
+  if (parameters.custom != nullptr)
+    model.attributes[custom_objective_attribute] = parameters.custom->name;
+  if (parameters.has_offsets) model.attributes[offset_attribute] = "1";
+  return model;
+}
+
 Fit::Fit(const Context& context, const FitData& data, Parameters parameters,
          MetricSchedule schedule, FitState start)
     : context_(context),
@@ -349,15 +362,8 @@ void Fit::set_up_metrics(bool training_rows) {
 
 void Fit::lend_model(int32_t rounds, const std::function<void(Model&)>& use) {
   PANDO_EXPECT(rounds >= 0 && rounds <= history_.rounds());
-  Model model;
-  model.objective = find_objective(parameters_.objective->name);
-  model.features = data_.cuts.features();
-  model.base_scores.assign(parameters_.outputs, state_.record.intercept.base_score);
-  model.settings = parameters_.settings;
-  model.parallel_trees = parameters_.parallel_trees;
-  if (parameters_.custom != nullptr)
-    model.attributes[custom_objective_attribute] = parameters_.custom->name;
-  if (parameters_.has_offsets) model.attributes[offset_attribute] = "1";
+  Model model =
+      model_without_trees(parameters_, data_.cuts.features(), state_.record.intercept.base_score);
   if (dropout_) {
     model.trees = dropout_->model_trees(rounds);
     return use(model);

@@ -36,6 +36,9 @@ struct MetricSchedule {
   bool of_start = false;
 };
 
+// It has no schema either.
+Model model_without_trees(const Parameters& parameters, int32_t features, float base_score);
+
 // The constructor and `step` are collective.
 class Fit {
  public:

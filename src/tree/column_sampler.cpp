@@ -57,8 +57,11 @@ HistogramColumn describe_feature(const Cuts& cuts, const TreeParameters& paramet
 ColumnSampler::ColumnSampler(const Cuts& cuts, const TreeParameters& parameters, TreeId tree)
     : map_(cuts.stored), parameters_(parameters), tree_(tree) {
   if (map_.sparse.empty() || has_masks()) {
-    features_ = draw(first_numbers(cuts.features()), parameters.colsample_bytree,
-                     tree.key(Purpose::tree_columns));
+    std::vector<int32_t> usable;
+    std::ranges::set_difference(first_numbers(cuts.features()), parameters.unused_features,
+                                std::back_inserter(usable));
+    features_ =
+        draw(std::move(usable), parameters.colsample_bytree, tree.key(Purpose::tree_columns));
   }
   for (const int32_t feature : map_.sparse.empty() ? features_ : map_.paged)
     columns_.push_back(describe_feature(cuts, parameters, feature));

@@ -48,7 +48,8 @@ class ColumnSampler {
   }
   [[nodiscard]] bool has_masks() const {
     return varies_by_node() || parameters_.colsample_bylevel != 1 ||
-           (!map_.sparse.empty() && parameters_.colsample_bytree != 1);
+           (!map_.sparse.empty() &&
+            (parameters_.colsample_bytree != 1 || !parameters_.unused_features.empty()));
   }
   [[nodiscard]] NodeMasks mask_of(RandomKey path, std::span<const int32_t> used) const;
 

@@ -28,6 +28,7 @@ struct TreeParameters {
   std::vector<int8_t> directions = {};
   // The interaction constraints: sets of features that may share a path. Each set is ascending.
   std::vector<std::vector<int32_t>> interactions = {};
+  std::vector<int32_t> unused_features = {};  // Those that no tree splits, ascending.
 };
 
 // How DART drops earlier trees in each round. By default it drops none.

@@ -93,22 +93,21 @@ Search::Search(const SearchParams& search, const TrainParams& common, const Trai
   shape_.fits = fits();
 }
 
-std::map<int32_t, std::vector<int32_t>> Search::queues() const {
-  std::vector<int32_t> all(fits());
-  std::iota(all.begin(), all.end(), 0);
-  std::ranges::stable_sort(all, std::greater{}, [&](int32_t fit) {
+std::map<int32_t, std::vector<int32_t>> Search::queues(std::vector<int32_t> fits) const {
+  std::ranges::stable_sort(fits, std::greater{}, [&](int32_t fit) {
     return runs_[fit / folds_].round_cost * rounds_[candidate_of(fit)];
   });
   std::map<int32_t, std::vector<int32_t>> queues;
-  for (const int32_t fit : all) queues[runs_[fit / folds_].max_bins].push_back(fit);
+  for (const int32_t fit : fits) queues[runs_[fit / folds_].max_bins].push_back(fit);
   return queues;
 }
 
 // A run that stops early holds each shorter run, as `train` would have stopped it.
-CandidateScore Search::score_of(size_t candidate, std::span<const Curves> curves) const {
+CandidateScore Search::score_of(size_t candidate, std::span<const Curves> curves,
+                                int32_t folds) const {
   CandidateScore result;
   result.candidate = candidate;
-  for (int32_t fold = 0; fold < folds_; ++fold) {
+  for (int32_t fold = 0; fold < folds; ++fold) {
     std::span<const double> curve = curves[fit_of(candidate, fold)].back();
     curve = curve.first(std::min<size_t>(curve.size(), rounds_[candidate]));
     const auto at =
@@ -118,21 +117,33 @@ CandidateScore Search::score_of(size_t candidate, std::span<const Curves> curves
     result.rounds.push_back(static_cast<int32_t>(at - curve.begin()) + 1);
     result.mean += result.scores.emplace_back(*at);
   }
-  result.mean /= folds_;
+  result.mean /= folds;
   for (const double score : result.scores)
     result.deviation += (score - result.mean) * (score - result.mean);
-  result.deviation = std::isfinite(result.mean) ? std::sqrt(result.deviation / folds_) : INFINITY;
+  result.deviation = std::isfinite(result.mean) ? std::sqrt(result.deviation / folds) : INFINITY;
   return result;
 }
 
-std::vector<CandidateScore> Search::ranking(std::span<const Curves> curves) const {
-  std::vector<CandidateScore> all(grid_.candidates.size());
-  for (size_t candidate = 0; candidate < all.size(); ++candidate)
-    all[candidate] = score_of(candidate, curves);
+std::vector<CandidateScore> Search::ranking(std::span<const Curves> curves,
+                                            std::span<const int32_t> folds) const {
+  std::vector<CandidateScore> all;
+  for (size_t candidate = 0; candidate < folds.size(); ++candidate) {
+    if (folds[candidate] > 0) all.push_back(score_of(candidate, curves, folds[candidate]));
+  }
   std::ranges::stable_sort(all, {}, [&](const CandidateScore& result) {
-    return std::isfinite(result.mean) ? sign_ * result.mean : INFINITY;
+    return std::pair(-std::ssize(result.scores),
+                     std::isfinite(result.mean) ? sign_ * result.mean : HUGE_VAL);
   });
   return all;
+}
+
+std::vector<size_t> Search::best_of(std::span<const size_t> candidates,
+                                    std::span<const Curves> curves, int32_t folds) const {
+  std::vector<int32_t> folds_run(grid_.candidates.size());
+  for (const size_t candidate : candidates) folds_run[candidate] = folds;
+  std::vector<size_t> best;
+  for (const CandidateScore& result : ranking(curves, folds_run)) best.push_back(result.candidate);
+  return best;
 }
 
 }  // namespace pando

@@ -11,7 +11,7 @@ using Curves = std::vector<std::vector<double>>;
 
 struct CandidateScore {
   size_t candidate = 0;
-  std::vector<double> scores;   // By fold.
+  std::vector<double> scores;   // By fold, for as many as it ran.
   std::vector<int32_t> rounds;  // Likewise: those that the scores are of.
   double mean = 0;
   double deviation = 0;  // With the number of folds as the divisor, as in scikit-learn.
@@ -38,14 +38,20 @@ class Search {
   // The candidate of the fit's run that has the most rounds.
   [[nodiscard]] size_t candidate_of(int32_t fit) const { return runs_[fit / folds_].candidate; }
 
-  // The fits for each value of `max-bin`, which share the binned data, with the longest first.
-  [[nodiscard]] std::map<int32_t, std::vector<int32_t>> queues() const;
+  // Sorts fits by their value of `max-bin`, since those share the binned data, and longest first.
+  [[nodiscard]] std::map<int32_t, std::vector<int32_t>> queues(std::vector<int32_t> fits) const;
 
   // A shape that needs at least as much memory as any of the fits.
   [[nodiscard]] const JobShape& shape() const { return shape_; }
 
-  // Best first, and among equals in the grid's order. `curves` are by fit.
-  [[nodiscard]] std::vector<CandidateScore> ranking(std::span<const Curves> curves) const;
+  // Ranks the candidates that have run some folds: those that ran most come first, and then the
+  // best, and among equals the first in the grid. `curves` are by fit, and `folds` by candidate.
+  [[nodiscard]] std::vector<CandidateScore> ranking(std::span<const Curves> curves,
+                                                    std::span<const int32_t> folds) const;
+
+  // Returns some candidates in that order, by their first so many folds.
+  [[nodiscard]] std::vector<size_t> best_of(std::span<const size_t> candidates,
+                                            std::span<const Curves> curves, int32_t folds) const;
 
  private:
   struct Run {
@@ -55,7 +61,8 @@ class Search {
     double round_cost;
   };
 
-  [[nodiscard]] CandidateScore score_of(size_t candidate, std::span<const Curves> curves) const;
+  [[nodiscard]] CandidateScore score_of(size_t candidate, std::span<const Curves> curves,
+                                        int32_t folds) const;
 
   Grid grid_;
   int32_t folds_;

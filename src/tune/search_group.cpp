@@ -59,8 +59,8 @@ void SearchGroup::load(int32_t max_bins) {
 void SearchGroup::deal_folds() {
   const Communicator& ranks = context_.ranks;
   const RowRange shard = data_.training.shard;
-  FoldRequest request{inputs_.search.folds, setup_.parameters.seed, setup_.classes(), setup_.labels,
-                      setup_.holdout};
+  FoldRequest request{inputs_.search.folds + inputs_.search.unscored_folds, setup_.parameters.seed,
+                      setup_.classes(), setup_.labels, setup_.holdout};
   if (inputs_.search.folds_by_time)
     request.order.emplace(*setup_.inputs.data, "time-folds",
                           inputs_.params.data.layout.order.value_or(""));
@@ -155,7 +155,8 @@ void SearchGroup::run_all(TaskQueue& queue, const FitWork& work) {
   };
   const auto finish = [&](Turn& turn, Lane& lane) {
     const std::unique_ptr<SearchFit> ended = std::move(turn.running);
-    if (ended->stop_reason().empty()) queue.deliver(turn.task, work.result_of(ended->fit()));
+    if (ended->stop_reason().empty())
+      queue.deliver(turn.task, work.result_of(turn.task, ended->fit()));
     if (stop_reason.empty()) stop_reason = ended->stop_reason();
     lane.backend.enter(Phase::setup);
   };
@@ -170,6 +171,39 @@ void SearchGroup::run_all(TaskQueue& queue, const FitWork& work) {
     }
   }
   if (!stop_reason.empty()) stop(stop_reason);
+}
+
+// Takes the shard's values column by column, and returns the fold's row by row.
+std::vector<float> SearchGroup::gather_fold(std::span<const float> columns, int32_t fold) const {
+  std::vector<float> own;
+  for (size_t row = 0; row < folds_.size(); ++row) {
+    for (size_t cell = row; folds_[row] == fold && cell < columns.size(); cell += folds_.size())
+      own.push_back(columns[cell]);
+  }
+  return joined(context_.ranks.gather_all(own));
+}
+
+HeldOutRows SearchGroup::held_out_rows(int32_t fold) const {
+  Backend& backend = context_.backend;
+  const Dataset& data = data_.training;
+  std::vector<float> weights = data.weights.download(backend, data.weights.size());
+  weights.resize(folds_.size(), 1);
+  const Queries queries = data.queries.view();
+  std::vector<int64_t> starts(queries.count > 0 ? queries.count + 1 : 0);
+  backend.download(queries.starts, std::as_writable_bytes(std::span(starts)));
+  std::vector<int64_t> sizes;
+  for (int64_t query = 0; query < queries.count; ++query) {
+    if (folds_[starts[query] - starts.front()] == fold)
+      sizes.push_back(starts[query + 1] - starts[query]);
+  }
+  return {gather_fold(data.labels.download(backend, data.labels.size()), fold),
+          gather_fold(weights, fold), gather_fold(start_margins_.front(), fold),
+          joined(context_.ranks.gather_all(sizes))};
+}
+
+std::vector<float> SearchGroup::held_out_margins(const Fit& fit, int32_t fold) const {
+  const Buffer<float>& margins = fit.state().margins[0].values;
+  return gather_fold(margins.download(context_.backend, margins.size()), fold);
 }
 
 KeptColumns SearchGroup::keys_and_folds() const {

@@ -8,6 +8,7 @@
 #include "device/devices.hpp"
 #include "io/results/row_output.hpp"
 #include "params/search_params.hpp"
+#include "tune/held_out_rows.hpp"
 #include "tune/search_fit.hpp"
 
 namespace pando {
@@ -16,7 +17,7 @@ namespace pando {
 struct FitWork {
   std::function<FitRequest(int32_t task)> request_for;
   std::function<std::string(int32_t task)> name_of;  // For errors.
-  std::function<TaskQueue::Bytes(const Fit&)> result_of;
+  std::function<TaskQueue::Bytes(int32_t task, Fit&)> result_of;
   size_t most_at_once;  // More would leave other groups idle.
 };
 
@@ -63,6 +64,11 @@ class SearchGroup {
   // Runs a fit for each fold, and writes `out-of-fold`.
   void write_out_of_fold(std::span<const FitRequest> requests, TaskQueue& queue, RowWriter write);
 
+  // These two give every rank of the group all of a fold's rows. `start` is left empty unless the
+  // rows have offsets.
+  [[nodiscard]] HeldOutRows held_out_rows(int32_t fold) const;
+  [[nodiscard]] std::vector<float> held_out_margins(const Fit& fit, int32_t fold) const;
+
  private:
   // What a fit needs of its own while it runs.
   struct Lane {
@@ -74,6 +80,7 @@ class SearchGroup {
 
   [[noreturn]] void stop(const std::string& reason) const;
   void deal_folds();
+  [[nodiscard]] std::vector<float> gather_fold(std::span<const float> columns, int32_t fold) const;
   [[nodiscard]] KeptColumns keys_and_folds() const;
   [[nodiscard]] FitData data_for(int32_t fold, const Lane& lane) const;
   [[nodiscard]] FitState start_for(int32_t fold, Backend& backend,

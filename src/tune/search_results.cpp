@@ -66,6 +66,7 @@ std::string SearchResults::csv() const {
   for (const CandidateScore& result : ranking) {
     for (const std::string& value : search.grid().candidates[result.candidate]) text += value + ',';
     text += fmt::format("{},{},{}", result.mean, result.deviation, fmt::join(result.scores, ","));
+    text.append(search.folds() - result.scores.size(), ',');
     text += with_rounds ? fmt::format(",{}\n", result.mean_round()) : "\n";
   }
   return text;
@@ -76,6 +77,7 @@ void SearchResults::log_best(Log& log) const {
   log.info("{:>14}{:>12}{:>8}", fmt::format("mean {}", setup.learning_task.metrics.back().name),
            "std", "rounds");
   for (const CandidateScore& result : std::span(ranking).first(std::min(shown, ranking.size()))) {
+    if (std::ssize(result.scores) < search.folds()) break;  // Its mean is of other rows.
     const std::string values = search.grid().describe(result.candidate);
     log.info("{:>14.6g}{:>12.3g}{:>8}{}{}", result.mean, result.deviation, result.mean_round(),
              values.empty() ? "" : "  ", values);
@@ -88,7 +90,6 @@ Json SearchResults::summary() const {
                {"rows", setup.shape.training.rows},
                {"features", setup.shape.features},
                {"folds", search.folds()},
-               {"fits", search.fits()},
                {"metric", metric.name},
                {"higher_is_better", metric.higher_is_better},
                {"rounds", ranking.front().mean_round()},

@@ -13,7 +13,7 @@ struct SearchResults {
   const TrainParams& params;
   const TrainingSetup& setup;
   std::span<const Curves> curves;  // By fit.
-  std::vector<CandidateScore> ranking = search.ranking(curves);
+  std::vector<CandidateScore> ranking;
 
   [[nodiscard]] std::string csv() const;
   void log_best(Log& log) const;

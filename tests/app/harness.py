@@ -60,7 +60,7 @@ def command_line(words, options):
     )
     launcher = ["mpirun", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
     program = BIN / {False: "pando", True: "pando-emulated", "counted": "pando-counted"}[gpu]
-    if words and words[0] in ("train", "tune", "predict", "evaluate"):
+    if words and words[0] in ("train", "tune", "auto", "predict", "evaluate"):
         options.setdefault("device", "cuda" if gpu else "cpu")
     return [*prefix, *launcher, program, *map(str, words), *flags(options)]
 

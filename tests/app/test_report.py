@@ -85,6 +85,23 @@ def test_a_trainings_page(data):
     assert page["marks"] == [f"best round: {summary['best_round']}"] * 2
 
 
+@pytest.mark.parametrize(
+    ("objective", "heading"),
+    [("binary:logistic", "Calibration"), ("reg:squarederror", "Residuals")],
+)
+def test_the_page_of_auto(objective, heading):
+    x, y, _ = make_rows("binary", 500)
+    kind = np.where(x[:, 1] > 0, MARKUP, "plain")
+    pd.DataFrame({MARKUP: x[:, 0], "kind": kind, "y": y}).to_csv("d.csv", index=False)
+    options = {"label": "y", "objective": objective, "rounds": 10, "model": "m.json"}
+    summary = summary_of("auto", data="d.csv", **options)
+    page = browse()
+    assert {heading, "Dependence on the leading columns"} <= set(page["headings"])
+    assert page["names"][:2] == [each["feature"] for each in summary["dependence"]]
+    assert len(page["command"][0].splitlines()) == len(summary["blend"]["members"])
+    assert {10, 20} <= {points for points, width in page["curves"] if width > 200}
+
+
 @pytest.mark.parametrize("objective", ["binary:logistic", "multi:softprob"])
 @pytest.mark.parametrize("ending", [{}, {"early_stopping_rounds": 3}, {"use_best_model": True}])
 @pytest.mark.parametrize("holds_out", [False, True])

@@ -183,6 +183,24 @@ def test_trials_are_drawn_by_the_seed_and_stop_early():
     assert tune(**search, seed=1)[0][0] != outputs[0]
 
 
+def test_halving_drops_the_worse_half_after_each_fold():
+    search = {**SEARCH, "grid": ["depth=1,2,3,4", "learning_rate=0.1,0.5"], "rounds": 6}
+    tune(**search)
+    whole = results().set_index(["max_depth", "eta"])
+    outputs, summary = tune(**search, halving=True)
+    halved = results().set_index(["max_depth", "eta"])
+    left = whole
+    for fold, count in enumerate([4, 2, 1, 1]):
+        scores = halved[f"fold_{fold}"].dropna()
+        assert scores.to_dict() == left[f"fold_{fold}"].to_dict()
+        so_far = left[[f"fold_{number}" for number in range(fold + 1)]].mean(axis=1)
+        left = left.loc[so_far.nsmallest(count).index]
+    assert (halved.index[0], summary["fits"]) == (left.index[0], 15)
+    assert_the_command_gives_the_winner(summary)
+    assert tune(**search, halving=True, ranks=3, gpu=True, checkpoint="saved")[0] == outputs
+    assert tune(**search, halving=True, checkpoint="saved")[0] == outputs
+
+
 def test_the_other_options_of_train_apply():
     table = make_table("poisson", 600)
     table.offset = np.linspace(-1, 1, 600)

@@ -192,7 +192,7 @@ def test_a_cut_or_newer_model_is_refused():
     model, _ = train(write("d.h5", *integer_rows(100)), rounds=1)
     for text, named in (
         (model[: len(model) // 2], "not a valid XGBoost JSON model"),
-        (model.replace(b'"pando_format":"1"', b'"pando_format":"4"'), "from a newer pando"),
+        (model.replace(b'"pando_format":"1"', b'"pando_format":"5"'), "from a newer pando"),
     ):
         Path("bad.json").write_bytes(text)
         assert named in refusal("predict", data="d.h5", model="bad.json", out="p.h5", ranks=2)

@@ -67,6 +67,12 @@ JobShape read_shape(const Invocation& call) {
       shape.validation = {options.integer("valid-rows"), shape.training.weighted};
       shape.validation.row_cells = shape.training.row_cells;
     }
+    if (params.encoding != CategoryEncoding::native) {
+      const auto classes =
+          static_cast<int32_t>(options.given("num-class") ? options.integer("num-class") : 0);
+      shape.features += static_cast<int32_t>(shape.category_counts.size()) *
+                        most_statistics(classes, shape.label_columns);
+    }
     shape =
         with_params(shape, params, task, inputs.initial_model ? &*inputs.initial_model : nullptr);
   });

@@ -6,6 +6,7 @@
 #include "comm/shared_file.hpp"
 #include "core/text.hpp"
 #include "io/checkpoint/identity_json.hpp"
+#include "io/checkpoint/record_json.hpp"
 #include "io/file/output_file.hpp"
 
 namespace pando {
@@ -38,62 +39,19 @@ struct Preamble {
   [[nodiscard]] int64_t file_bytes() const { return margins_offset() + value_bytes * margin_count; }
 };
 
-struct StoredNode {
-  int32_t left;
-  int32_t feature;
-  int32_t missing_left;
-  float value;
-  float weight;
-  float gain;
-  float cover;
-};
-
-template <class T>
-Json packed(const std::vector<T>& values) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
-  return Json::binary({bytes, bytes + values.size() * sizeof(T)});
-}
-
-template <class T>
-std::vector<T> unpacked(const Json& json) {
-  const std::vector<uint8_t>& bytes = json.get_binary();
-  std::vector<T> values(bytes.size() / sizeof(T));
-  std::copy_n(bytes.data(), values.size() * sizeof(T), reinterpret_cast<uint8_t*>(values.data()));
-  return values;
-}
-
 std::vector<uint8_t> make_head(const RunIdentity& identity, const Cuts& cuts,
                                const FitRecord& record) {
-  Json head{{"settings", identity.settings},
-            {"training", identity.training},
-            {"validation", identity.validation},
-            {"edges", packed(cuts.edges.all())},
-            {"base_score", record.intercept.base_score},
-            {"class_offsets", packed(record.intercept.class_offsets)}};
-  for (const std::vector<double>& curve : record.curves) head["curves"].push_back(packed(curve));
-  if (!record.start_values.empty()) head["start_values"] = packed(record.start_values);
-  for (const Tree& tree : record.trees) {
-    std::vector<StoredNode> nodes;
-    std::vector<int32_t> starts;
-    for (const Node& node : tree.nodes) {
-      nodes.push_back({node.left, node.feature, node.missing_left ? 1 : 0, node.value, node.weight,
-                       node.gain, node.cover});
-      starts.push_back(node.list);
-    }
-    if (!tree.lists.empty()) {
-      head["tree_lists"][std::to_string(head["trees"].size())] = {packed(starts),
-                                                                  packed(tree.lists)};
-    }
-    if (tree.repeats_splits) head["repeating_trees"].push_back(head["trees"].size());
-    head["trees"].push_back(packed(nodes));
-    head["tree_outputs"].push_back(tree.output);
-  }
+  Json head = record_json(record);
+  head.update({{"settings", identity.settings},
+               {"training", identity.training},
+               {"validation", identity.validation},
+               {"edges", packed_json(cuts.edges.all())}});
   return Json::to_cbor(head);
 }
 
 // Format 1 pads each feature's edges to 256, and lists those of fine features apart.
 FeatureEdges edges_in(const Json& head, uint64_t format) {
-  const std::vector<float> stored = unpacked<float>(head.at("edges"));
+  const std::vector<float> stored = unpacked_json<float>(head.at("edges"));
   FeatureEdges edges;
   if (format > 1) {
     edges.add_features(stored);
@@ -101,39 +59,14 @@ FeatureEdges edges_in(const Json& head, uint64_t format) {
   }
   std::map<int32_t, std::vector<float>> fine;
   for (const Json& item : head.value("fine_edges", Json::array()))
-    fine[item.at(0)] = unpacked<float>(item.at(1));
-  for (const int32_t bins : unpacked<int32_t>(head.at("bins"))) {
+    fine[item.at(0)] = unpacked_json<float>(item.at(1));
+  for (const int32_t bins : unpacked_json<int32_t>(head.at("bins"))) {
     const int32_t feature = edges.features();
     edges.add_features(fine.contains(feature)
                            ? fine[feature]
                            : std::span(stored).subspan(size_t{bin_codes} * feature, bins));
   }
   return edges;
-}
-
-FitRecord record_in(const Json& head) {
-  FitRecord record{{head.at("base_score"), unpacked<float>(head.at("class_offsets"))}, {}, {}};
-  for (const Json& curve : head.at("curves")) record.curves.push_back(unpacked<double>(curve));
-  if (head.contains("start_values"))
-    record.start_values = unpacked<double>(head.at("start_values"));
-  for (const Json& nodes : head.at("trees")) {
-    Tree tree{{}, head.at("tree_outputs").at(record.trees.size())};
-    for (const StoredNode& node : unpacked<StoredNode>(nodes)) {
-      tree.nodes.push_back({node.left, node.feature, node.value, node.missing_left != 0,
-                            node.weight, node.gain, node.cover});
-    }
-    record.trees.push_back(std::move(tree));
-  }
-  for (const size_t index : head.value("repeating_trees", std::vector<size_t>()))
-    record.trees.at(index).repeats_splits = true;
-  for (const Json lists = head.value("tree_lists", Json::object());
-       const auto& item : lists.items()) {
-    Tree& tree = record.trees.at(std::stoul(item.key()));
-    const std::vector<int32_t> starts = unpacked<int32_t>(item.value().at(0));
-    for (size_t index = 0; Node & node : tree.nodes) node.list = starts.at(index++);
-    tree.lists = unpacked<int32_t>(item.value().at(1));
-  }
-  return record;
 }
 
 // Calls visit(positions, values) for each contiguous range of the file's margins that this rank

@@ -4,6 +4,13 @@
 #include <nlohmann/json.hpp>
 
 namespace pando {
+namespace {
+
+// Its numbers are float32, so they are written in their shortest form, and read back exactly.
+using FloatJson =
+    nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
+
+}  // namespace
 
 std::string derived_features_text(const Schema& schema) {
   nlohmann::ordered_json columns;
@@ -38,6 +45,32 @@ void read_derived_features(const std::string& text, int32_t features, Schema& sc
     if (column < 0 || column >= schema.columns(features))
       throw std::runtime_error("pando_derived has a column out of range");
   }
+}
+
+std::string statistics_text(const Schema& schema) {
+  FloatJson all;
+  for (const ExtraFeature& feature : schema.statistics()) {
+    all.push_back({{"column", feature.column},
+                   {"name", feature.statistic->name},
+                   {"values", feature.statistic->values}});
+  }
+  return all.dump();
+}
+
+void read_statistics(const std::string& text, int32_t features, Schema& schema) {
+  for (const FloatJson& entry : FloatJson::parse(text)) {
+    const CategoryStatistic statistic{entry.at("name"), entry.at("values")};
+    schema.extras.push_back(
+        {entry.at("column"), {}, std::make_shared<const CategoryStatistic>(statistic)});
+  }
+  const auto is_sound = [&](const ExtraFeature& feature) {
+    return feature.column < schema.columns(features) &&
+           (!feature.statistic ||
+            (schema.categories.contains(feature.column) && !feature.statistic->values.empty()));
+  };
+  if (!std::ranges::all_of(schema.extras, is_sound) ||
+      !std::ranges::is_sorted(schema.statistics(), {}, &ExtraFeature::column))
+    throw std::runtime_error("pando_statistics does not match the columns of categories");
 }
 
 }  // namespace pando

@@ -11,9 +11,9 @@
 namespace pando {
 
 // The newest version of pando's own attributes, stored as `pando_format`. A model is written in the
-// oldest version that holds it: 2 brought categories and classes, and 3 brought times in seconds
-// and classes that float32 cannot hold.
-constexpr int model_format = 3;
+// oldest version that holds it: 2 brought categories and classes, 3 brought times in seconds
+// and classes that float32 cannot hold, and 4 brought the statistics of categories.
+constexpr int model_format = 4;
 
 // Part `index` of `count`. Joined in order, the parts are the same text whatever their number.
 std::string model_text(const Model& model, int index = 0, int count = 1);

@@ -318,6 +318,8 @@ void read_schema(const ModelJson& learner, const ModelJson& ensemble, Model& mod
   }
   require(schema.categories.empty() || schema.categories.rbegin()->first < model.features,
           "there are categories for more features than the model has");
+  if (const auto statistics = model.attributes.extract("pando_statistics"))
+    read_statistics(statistics.mapped(), model.features, schema);
 }
 
 Model read_learner(const ModelJson& learner) {

@@ -231,6 +231,10 @@ std::string attributes_and_features(const Model& model) {
     attributes["pando_format"] = "3";
     attributes["pando_derived"] = derived_features_text(schema);
   }
+  if (!schema.statistics().empty()) {
+    attributes["pando_format"] = "4";
+    attributes["pando_statistics"] = statistics_text(schema);
+  }
   if (!schema.classes.empty()) attributes["pando_classes"] = Json(schema.classes).dump();
   Names types(schema.categories.empty() ? 0 : model.features, "float");
   std::vector<Json> categories(types.size());
