@@ -89,7 +89,8 @@ SparseCandidate search_range(const SparseTable& table, const SparseJob& job, con
     int64_t any_room = 0;
     for (const GradientSum sum : std::span(histogram.sums + place, count_bits(bits)))
       any_room |= room(sum);
-    for (; any_room < 0 && bits != 0; bits &= bits - 1, ++place) {
+    if (any_room >= 0) continue;
+    for (; bits != 0; bits &= bits - 1, ++place) {
       if (room(histogram.sums[place]) >= 0) continue;
       searcher.visit(word * marks_per_word + lowest_bit(bits), place, from_place);
       from_place = place + 1;
@@ -128,7 +129,7 @@ std::vector<SparseCandidate> search_sparse_bins(Settings settings, std::span<con
     const std::scoped_lock lock(merging);
     if (best[job].loses_to(own.score, own.feature)) best[job] = own;
   };
-  const int64_t common = lesser<int64_t>(common_bins, table.bins);
+  const auto common = lesser<int64_t>(common_bins, table.bins);
   for_each_range(0, common, search);
   for (size_t job = 0; job < jobs.size(); ++job) {
     const GradientSum sums = losing_limits(rule, jobs[job].sum, best[job].score);

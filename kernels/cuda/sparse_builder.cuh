@@ -70,7 +70,7 @@ class GpuSparseBuilder final : public SparseBuilder {
   std::vector<SparseCandidate> find_sparse_splits(std::span<const SearchJob> jobs,
                                                   std::span<const uint32_t> allowed,
                                                   const SplitRule& rule) override {
-    const size_t each =
+    const auto each =
         lesser<size_t>(divide_up(search_blocks, jobs.size()), table_.bins / block_threads + 1);
     const SparseJob* sent =
         jobs_.send(pool_.jobs_for(jobs, {allowed_.send(allowed), allowed.size()}));

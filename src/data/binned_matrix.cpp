@@ -90,7 +90,7 @@ void BinnedMatrix::place_entries(std::span<const int64_t> page_entries, size_t r
 // Appends to a page those of the block's rows that belong to it.
 void BinnedMatrix::add_entries(size_t index, const EntryBlock& block, int64_t first_row) {
   const Page& page = pages_[index];
-  const int64_t begin = greater<int64_t>(page.first_row - first_row, 0);
+  const auto begin = greater<int64_t>(page.first_row - first_row, 0);
   const int64_t end = lesser(page.first_row + page.rows - first_row, std::ssize(block.ends));
   const int64_t first = begin == 0 ? 0 : block.ends[begin - 1];
   const size_t before =

@@ -41,7 +41,7 @@ SchemeLimits with_pool(SchemeLimits scheme_limits, const JobShape& job, const Fo
   pool.node_bytes = footprint.per_node + job.histogram_columns() * footprint.per_node_and_column +
                     pages * footprint.per_node_and_page;
   // Each histogram serves two jobs, each of which has a bit for every feature and a few records.
-  if (job.is_sparse()) pool.node_bytes += 2 * (job.features / 8 + 160);
+  if (job.is_sparse()) pool.node_bytes += 2 * (int64_t{job.features} / 8 + 160);
   const int64_t wanted =
       job.histogram_bytes > 0 ? job.histogram_bytes : footprint.usual_histogram_bytes;
   pool.all_bytes = std::min(wanted, scheme_limits.allowance) / job.builders();

@@ -281,7 +281,7 @@ class RankPlanner {
                           mark_words(bins) * int64_t{sizeof(WordFeatures)};
     const int64_t edges = float_bytes * (bins + 3 * int64_t{job_.features});
     // The host has the edges, the map of the features, and a tree's samples of them.
-    plan_[Item::program].host += edges * (job_.checkpoints ? 4 : 1) + job_.features * 56;
+    plan_[Item::program].host += edges * (job_.checkpoints ? 4 : 1) + int64_t{job_.features} * 56;
     const PoolPlan& pool = scheme_limits_.pool;
     const int64_t batch = pool.batch_bytes_of(scheme_limits_.histograms);
     if (footprint_.on_host) {  // Each thread may have a histogram, and MPI a copy of the batch.

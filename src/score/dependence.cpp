@@ -84,6 +84,18 @@ void add_value(const Schema& schema, int32_t column, float value, nlohmann::orde
   if (is_shifted && shift->second.is_time) entry["is_time"] = true;
 }
 
+// Appends the mean of each output's answers, which are row by row, to the list of that output.
+void add_means(const Model& model, std::span<const float> answers, nlohmann::ordered_json& means) {
+  const Names outputs = output_names(*model.objective, model.settings, model.schema);
+  const size_t rows = answers.size() / model.outputs();
+  for (int32_t output = 0; output < std::min(model.outputs(), most_outputs_shown); ++output) {
+    double sum = 0;
+    for (size_t row = 0; row < rows; ++row) sum += answers[row * model.outputs() + output];
+    const std::string name = outputs.empty() ? std::to_string(output) : outputs[output];
+    means[model.outputs() > 1 ? name : "prediction"].push_back(sum / static_cast<double>(rows));
+  }
+}
+
 }  // namespace
 
 nlohmann::ordered_json dependence_json(const Context& context, RowSource& source,
@@ -93,7 +105,6 @@ nlohmann::ordered_json dependence_json(const Context& context, RowSource& source
   context.ranks.on_first([&] {
     const int64_t sampled = std::ssize(sample) / model.features;
     const int64_t rows = std::min(sampled, most_averaged_rows);
-    const Names outputs = output_names(*model.objective, model.settings, model.schema);
     Predictor predictor(context.backend, model, rows);
     const Buffer<float> block(context.backend, rows * model.features, Memory::staging);
     std::vector<Importance> leading = feature_importance(model);
@@ -110,13 +121,7 @@ nlohmann::ordered_json dependence_json(const Context& context, RowSource& source
         const std::vector<float> answers = predictor.answers(
             predictor.margins({block.data(), rows, model.features}, {}, [] {}), Answer::value);
         add_value(model.schema, use.feature, values[use.feature], entry);
-        for (int32_t output = 0; output < std::min(model.outputs(), most_outputs_shown); ++output) {
-          double sum = 0;
-          for (int64_t row = 0; row < rows; ++row) sum += answers[row * model.outputs() + output];
-          const std::string name = outputs.empty() ? std::to_string(output) : outputs[output];
-          entry["means"][model.outputs() > 1 ? name : "prediction"].push_back(
-              sum / static_cast<double>(rows));
-        }
+        add_means(model, answers, entry["means"]);
       }
       if (entry.contains("means")) all.push_back(std::move(entry));
     }
