@@ -68,15 +68,18 @@ double AutoSearch::time_a_round() {
 }
 
 // The first candidate cannot be abandoned, so its rounds are limited to what half of the time
-// allows. A run that resumes keeps the limit that it began with.
+// allows. Long fits get only a sixth, since more candidates then gain more than more rounds do.
+// A run that resumes keeps the limit that it began with.
 void AutoSearch::fit_rounds_to_budget() {
   constexpr double least_rounds = 10;
+  constexpr double usual_rounds = 500;
   std::optional<Json> saved;
   world_.on_first([&] { saved = runner_.saved_note(budget_note); });
   int32_t rounds = 0;
   if (world_.largest(saved ? 1 : 0) == 0) {
     const double each = time_a_round() * divide_up(runner_.search().folds(), runner_.groups());
-    const double most = std::max(seconds_left() / 2 / each, least_rounds);
+    const double in_half = seconds_left() / 2 / each;
+    const double most = std::max({in_half / 3, std::min(in_half, usual_rounds), least_rounds});
     if (world_.is_first()) rounds = static_cast<int32_t>(std::min<double>(most, rounds_));
   } else if (saved) {
     rounds = saved->at("rounds");
