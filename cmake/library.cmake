@@ -28,13 +28,13 @@ target_link_libraries(pando_shared_pando
 pando_library(mpi pando_mpi LAYERS mpi)
 target_link_libraries(pando_shared_mpi PUBLIC pando::pando MPI::MPI_CXX)
 
-pando_library(hdf5 pando_hdf5 LAYERS hdf5 cells SOURCES src/api/hdf5/hdf5_table.cpp)
+pando_library(hdf5 pando_hdf5 LAYERS hdf5 SOURCES src/api/hdf5/hdf5_table.cpp)
 target_link_libraries(pando_shared_hdf5 PUBLIC pando::pando PRIVATE pando::mpi HDF5::HDF5)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(pandoConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/pandoConfig.cmake ${PROJECT_BINARY_DIR}/pandoConfigVersion.cmake
   DESTINATION lib/cmake/pando)
-foreach(header booster error mpi numbers pando params session table train)
+foreach(header booster custom error mpi numbers pando params session table train)
   install(FILES include/pando/${header}.hpp DESTINATION include/pando)
 endforeach()

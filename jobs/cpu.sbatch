@@ -3,7 +3,7 @@
 #
 #   sbatch -p PARTITION -N 4 -c 32 $PANDO_JOBS/cpu.sbatch train --data D.h5 --model M.json ...
 #
-# Training keeps checkpoints and requeues itself, as with gpu.sbatch.
+# Training keeps checkpoints and requeues itself, and SCRIPT.py may be the command, as with gpu.sbatch.
 #SBATCH --job-name=pando
 #SBATCH --requeue
 #SBATCH --signal=USR1@30
@@ -19,18 +19,21 @@ fi
 job=$SLURM_JOB_ID
 [[ -z ${SLURM_ARRAY_JOB_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
 
-command=("$1")
-[[ $1 == @(generate|inspect|convert|report) ]] || command+=(--device cpu)
-if [[ $1 == @(train|tune|auto) ]]; then
-  command+=(--restartable)
+command=(pando "$1")
+[[ $1 == @(generate|inspect|convert|report|*.py) ]] || command+=(--device cpu)
+if [[ $1 == @(train|tune|auto|*.py) ]]; then
+  limit=()
   left=$(squeue --noheader --jobs="$job" --format=%L)
-  [[ $left != [0-9]* ]] || command+=(--time-limit "$left")
+  [[ $left != [0-9]* ]] || limit=(--time-limit "$left")
+  command+=(--restartable "${limit[@]}")
+  [[ $1 != *.py ]] ||
+    command=(python3 -m pandoboost --checkpoints "pando-$job.checkpoints" "${limit[@]}" "$1")
 fi
 
 # There is no trap for TERM: it must end this script, or a cancelled job would requeue itself.
 # A site's KillOnBadExit would kill the other ranks when the first one stops, and hide status 75.
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=0 --wait=60 \
-  ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} pando "${command[@]}" "${@:2}"
+  ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "${command[@]}" "${@:2}"
 status=$?
 if ((status == 75)); then
   for _ in {1..5}; do

@@ -2,9 +2,11 @@
 # Runs pando with one rank for each GPU, however Slurm spreads them over nodes.
 #
 #   sbatch -p PARTITION --gpus=[TYPE:]N $PANDO_JOBS/gpu.sbatch train --data D.h5 --model M.json ...
+#   sbatch -p PARTITION --gpus=[TYPE:]N $PANDO_JOBS/gpu.sbatch SCRIPT.py ...
 #
 # train, tune and auto keep checkpoints in M.json.checkpoints, and the job requeues itself when it is
 # preempted or its time runs out. Give all other Slurm options, such as --time and --mem, to sbatch.
+# A Python script that uses pandoboost runs once for each GPU, with checkpoints in pando-JOB.checkpoints.
 #SBATCH --job-name=pando
 #SBATCH --mincpus=4
 #SBATCH --requeue
@@ -22,11 +24,14 @@ job=$SLURM_JOB_ID
 [[ -z ${SLURM_ARRAY_JOB_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
 
 # The user's options come last, and so override these.
-command=("$1")
-if [[ $1 == @(train|tune|auto) ]]; then
-  command+=(--restartable)
+command=(pando "$1")
+if [[ $1 == @(train|tune|auto|*.py) ]]; then
+  limit=()
   left=$(squeue --noheader --jobs="$job" --format=%L)
-  [[ $left != [0-9]* ]] || command+=(--time-limit "$left")
+  [[ $left != [0-9]* ]] || limit=(--time-limit "$left")
+  command+=(--restartable "${limit[@]}")
+  [[ $1 != *.py ]] ||
+    command=(python3 -m pandoboost --checkpoints "pando-$job.checkpoints" "${limit[@]}" "$1")
 fi
 
 # NCCL copies between the GPUs of a node, and fails where Slurm confines each rank to its own, as it
@@ -60,7 +65,7 @@ layout=(--ntasks="${#hosts[@]}" --distribution=arbitrary --nodelist="$(IFS=, && 
 # There is no trap for TERM: it must end this script, or a cancelled job would requeue itself.
 # A site's KillOnBadExit would kill the other ranks when the first one stops, and hide status 75.
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=0 --wait=60 \
-  "${layout[@]}" pando "${command[@]}" "${@:2}"
+  "${layout[@]}" "${command[@]}" "${@:2}"
 status=$?
 if ((status == 75)); then
   for _ in {1..5}; do

@@ -2,9 +2,10 @@
 # Runs pando under mpirun on this machine: one rank for each visible GPU, or one on the CPU.
 #
 #   $PANDO_JOBS/workstation.sh train --data D.h5 --model M.json ...
+#   $PANDO_JOBS/workstation.sh SCRIPT.py ...
 #
-# Training keeps checkpoints in M.json.checkpoints. Ctrl-C writes one and exits with status 75, and
-# the same command goes on from there. A second Ctrl-C ends the job at once.
+# Training keeps checkpoints in M.json.checkpoints or SCRIPT.py.checkpoints. Ctrl-C writes one and exits
+# with status 75, and the same command goes on from there. A second Ctrl-C ends the job at once.
 set -uo pipefail
 
 if (($# == 0)); then
@@ -17,12 +18,16 @@ if [[ -v CUDA_VISIBLE_DEVICES ]]; then
 else
   gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c ^GPU)
 fi
-launch=(mpirun --bind-to none -np $((gpus > 0 ? gpus : 1)) pando "$1")
-[[ $1 == @(train|tune|auto) ]] || exec "${launch[@]}" "${@:2}"
+launch=(mpirun --bind-to none -np $((gpus > 0 ? gpus : 1)))
+case $1 in
+  train | tune | auto) launch+=(pando "$1" --restartable) ;;
+  *.py) launch+=(python3 -m pandoboost "$1") ;;
+  *) exec "${launch[@]}" pando "$@" ;;
+esac
 
 # On INT or TERM, mpirun gives the ranks only a second, but it passes USR1 on and waits. So it runs
 # in a session of its own, out of the terminal's reach.
-setsid "${launch[@]}" --restartable "${@:2}" </dev/null &
+setsid "${launch[@]}" "${@:2}" </dev/null &
 launcher=$!
 signal=USR1
 trap 'kill -"$signal" "$launcher"; signal=TERM; interrupted=1' INT TERM HUP USR1

@@ -7,7 +7,7 @@ export PANDO_BUILD=$build
 
 # shellcheck source=modules/dependencies.sh
 source "$root/modules/dependencies.sh"
-test_packages=(ccache libgtest-dev libboost-context-dev)
+test_packages=(ccache libgtest-dev libboost-context-dev python3-dev)
 
 # Installs requirements files into the build folder's own Python, and puts that first on the PATH.
 install_python() {
@@ -41,7 +41,7 @@ build_pando() {
 build_tests() {
   provide_libraries "${test_packages[@]}"
   install_python tests/requirements.txt
-  compile "$1" -DPANDO_TESTS=ON "${@:2}"
+  compile "$1" -DPANDO_TESTS=ON "-DPython_EXECUTABLE=$build/venv/bin/python" "${@:2}"
 }
 
 # Lets mpirun start as root, and with more ranks than cores: Open MPI 4's names, then 5's.

@@ -71,3 +71,8 @@ set_tests_properties(kernels-emulated-48k-eager PROPERTIES ENVIRONMENT
   "PANDO_EMULATOR_SHARED_KB=48;PANDO_EMULATOR_EAGER=1;PANDO_EMULATOR_PROCESSORS=3;PANDO_EMULATOR_SEED=2")
 set_tests_properties(kernels-emulated kernels-emulated-48k-eager kernels-asan-ubsan kernels-tsan
   PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+
+# The Python package, as a folder to put on PYTHONPATH, and once more with the emulator's GPUs.
+include(${PROJECT_SOURCE_DIR}/cmake/python.cmake)
+pando_python_package(python pando_cuda pando_nccl)
+pando_python_package(python-emulated pando_emulated_nccl pando_emulated_ranks)

@@ -29,8 +29,8 @@ named_architectures() {
 # make_pack FOLDER SUFFIX packs the programs whose names end in SUFFIX, under their plain names.
 make_pack() {
   local name
-  install_packages "${test_packages[@]}" patchelf xz-utils
-  build_pando "pando$2" -DPANDO_TESTS=ON ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"}
+  install_packages patchelf xz-utils
+  build_tests "pando$2" ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"}
   build_pando "kernel-tests$2"
   if [[ $("$build/bin/pando$2" --version) == *"no CUDA"* ]]; then
     say "this build has no CUDA: put nvcc on the PATH"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <ranges>
 #include <span>
 #include <variant>
@@ -32,6 +33,11 @@ class Numbers {
  private:
   View view_;
 };
+
+// Supplies a matrix that pando cannot point into. It calls `use` once, with `count` rows from
+// `first` on, row by row. With several GPUs, it is called on several threads at once.
+using MatrixReader =
+    std::function<void(int64_t first, int64_t count, const std::function<void(Numbers)>& use)>;
 
 // How a matrix lies in memory: as in C, or as in Fortran.
 enum class Order : uint8_t { row_major, column_major };

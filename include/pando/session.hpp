@@ -46,6 +46,10 @@ struct Session {
   // A request on any rank stops all of them within a round or a block of rows. The call writes a
   // checkpoint, if it has a folder for them, and throws an Error with Status::stopped.
   std::stop_token stop = {};
+
+  // For a caller that must poll. It is asked whenever the token is, and true has the same effect.
+  // With several GPUs, it is asked on several threads at once.
+  std::function<bool()> should_stop = {};
 };
 
 }  // namespace pando

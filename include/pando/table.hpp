@@ -7,6 +7,8 @@
 
 #include "pando/numbers.hpp"
 
+struct ArrowArrayStream;
+
 namespace pando {
 
 struct TableState;
@@ -31,6 +33,14 @@ class Table {
   // absent cell is 0 or, if the parameter `missing` is 0, missing.
   static Table csr(Numbers values, Numbers indices, Numbers starts, int64_t rows, int64_t columns);
 
+  // A matrix that is read a block at a time, and several times over, as one on a GPU may be.
+  static Table blocks(MatrixReader reader, int64_t rows, int64_t columns);
+
+  // A data frame, as a stream of Arrow's C interface, which the table takes over. Its text, dates
+  // and nulls are read as those of a Parquet file are. Parameters such as `label` and `drop` choose
+  // among its columns, and the functions below can add labels and the like beside them.
+  static Table arrow(ArrowArrayStream* stream);
+
   // HDF5 files, as the command line reads them. Parameters such as `label` and `drop` choose their
   // columns. Under MPI all ranks name the same files, and each reads a share. Link with
   // pando::hdf5.
@@ -53,6 +63,10 @@ class Table {
 
   // Rows of one group stay in one fold, and on one side of `valid_fraction`.
   [[nodiscard]] Table with_groups(Numbers ids) const;
+
+  // The same two, where each id is a place in `names`. With no names, the ids are numbers.
+  [[nodiscard]] Table with_queries(Numbers ids, std::vector<std::string> names) const;
+  [[nodiscard]] Table with_groups(Numbers ids, std::vector<std::string> names) const;
 
   // A model that has names finds its features by name in any table that has them too.
   [[nodiscard]] Table with_feature_names(std::vector<std::string> names) const;

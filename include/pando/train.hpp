@@ -1,16 +1,18 @@
-// Training and cross-validation. Each gives the result that the command line gives for the same
-// rows and parameters, byte for byte, on any ranks and device.
+// Training, cross-validation and automatic training. Each gives the result that the command line
+// gives for the same rows and parameters, byte for byte, on any ranks and device.
 #pragma once
 
 #include <map>
 
 #include "pando/booster.hpp"
+#include "pando/custom.hpp"
 
 namespace pando {
 
 struct Round {
   int number = 0;  // From 1.
   std::vector<MetricValue> metrics;
+  int planned = 0;  // How many rounds there will be, unless the fit stops early.
 };
 
 // A function of a Round. It may return nothing, or whether to go on.
@@ -45,6 +47,12 @@ struct TrainOptions {
   RoundCallback on_round = {};
 
   const Booster* init_model = nullptr;  // The model to add `rounds` more rounds to.
+
+  CustomFunctions custom = {};
+
+  // With this, numbers are classes just as text is. Without an `objective`, two of them then choose
+  // binary:logistic, and more choose multi:softprob.
+  bool labels_are_classes = false;
 };
 
 // Under MPI every rank gets the whole model.
@@ -68,5 +76,25 @@ struct CvResult {
 
 // As pando tune does, it takes `folds`, `grid` and `trials` besides the parameters of `train`.
 CvResult cv(const Session& session, const Params& params, const Table& data);
+CvResult cv(const Session& session, const Params& params, const Table& data,
+            const CustomFunctions& custom);
+
+struct AutoResult {
+  Booster model;
+  std::string metric;
+  double estimate = 0;  // Of the metric on new rows.
+  double standard_error = 0;
+  double constant = 0;  // The metric of the best prediction that ignores the features.
+  bool beats_constant = false;
+  // As parameters in place of `budget`, these two repeat the search exactly.
+  int trials = 0;
+  int rounds = 0;
+  std::vector<MetricValue> test = {};  // On the rows that were set aside, if any were.
+};
+
+// As pando auto does, it searches several settings and blends the best. It takes `budget`, `trials`
+// and `folds` besides the parameters of `train`. The rows of `test` are only scored.
+AutoResult train_auto(const Session& session, const Params& params, const Table& data,
+                      const Table* test = nullptr);
 
 }  // namespace pando

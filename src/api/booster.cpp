@@ -1,9 +1,11 @@
+#include "api/few_rows.hpp"
 #include "api/library_call.hpp"
 #include "data/derived_features.hpp"
 #include "data/survey.hpp"
 #include "io/file/output_file.hpp"
 #include "io/model/model_file.hpp"
 #include "io/model/ubjson.hpp"
+#include "model/loss_parameters.hpp"
 #include "score/scoring.hpp"
 
 namespace pando {
@@ -18,7 +20,8 @@ Booster parsed_booster(const std::function<std::string()>& read, const std::stri
   return Booster(std::move(state));
 }
 
-BoosterState with_column_names(BoosterState state) {
+BoosterState completed(BoosterState state) {
+  state.few_rows = std::make_shared<FewRowsPredictor>();
   state.columns = without_extras(state.model.schema).features;
   return state;
 }
@@ -35,12 +38,12 @@ void score_table(LibraryCall& call, const Options& options, const CallInputs& in
     if (control.stop_cause() != StopCause::none) throw Error(Status::stopped, "stopped on request");
   };
   const Context& context = call.open_device(options, /*sums_histograms=*/false);
-  const std::unique_ptr<RowSource> source =
-      open_for_scoring(context, call.opener(inputs.data, options, "data"), model, params);
+  const std::unique_ptr<RowSource> source = open_for_scoring(
+      context.ranks, context.log, call.opener(inputs.data, options.text("data")), model, params);
   std::optional<Model> shorter;
   if (params.rounds) keep_rounds(shorter.emplace(model), *params.rounds);
   score(context, *source, shorter ? *shorter : model, params);
-  report_unseen(context, *source);
+  report_unseen(context.ranks, context.log, *source);
 }
 
 // Writes the answers for `shard`, row by row.
@@ -58,8 +61,24 @@ void write_answers(Scorer& scorer, RowRange shard, const ScoreParams& params, fl
 
 }  // namespace
 
+// A file keeps only the parameters of the model's own objective. So does this, so that a model
+// behaves the same before it is saved as after it is loaded.
+Booster trained_booster(const Model& model, const History& history) {
+  BoosterState state{model, "in memory"};
+  for (const LossParameter& parameter : loss_parameters()) {
+    const auto reset = [&]<class Member>(Member member) {
+      if constexpr (std::is_member_pointer_v<Member>)
+        state.model.settings.*member = LossSettings().*member;
+    };
+    if (!parameter.belongs_to(*model.objective)) std::visit(reset, parameter.member);
+  }
+  for (const Curve& curve : history.curves)
+    state.history.push_back({std::string(curve.set), curve.metric->name, curve.values});
+  return Booster(std::move(state));
+}
+
 Booster::Booster(BoosterState state)
-    : state_(std::make_shared<const BoosterState>(with_column_names(std::move(state)))) {}
+    : state_(std::make_shared<const BoosterState>(completed(std::move(state)))) {}
 
 Booster Booster::load(const std::string& path) {
   return parsed_booster([&] { return read_model_text(path); }, path);
@@ -87,8 +106,16 @@ Predictions Booster::predict(const Session& session, const Table& table, Output 
   run_call(session, [&](LibraryCall& call) {
     const Communicator& ranks = call.ranks();
     const CallInputs inputs{.data = table, .model = this};
-    Options options = call.read_options(on::predict, "predict", params, inputs);
-    options.set_default("output", spellings.at(static_cast<size_t>(output)));
+    const auto read_options = [&] {
+      Options options = call.read_options(on::predict, "predict", params, inputs);
+      options.set_default("output", spellings.at(static_cast<size_t>(output)));
+      return options;
+    };
+    if (FewRowsPredictor::suits(session, inputs, output, params)) {
+      result = state_->few_rows->predict(
+          call, inputs, output, [&] { return resolve_prediction(read_options(), state_->model); });
+      return;
+    }
     const auto score = [&](const Context& context, RowSource& source, const Model& model,
                            const ScoreParams& resolved) {
       const Answer answer = resolved.answers.front().answer;
@@ -107,7 +134,7 @@ Predictions Booster::predict(const Session& session, const Table& table, Output 
                       result.values.data() + (shard.begin - result.first_row) * result.columns);
       });
     };
-    score_table(call, options, inputs, resolve_prediction, score);
+    score_table(call, read_options(), inputs, resolve_prediction, score);
   });
   return result;
 }

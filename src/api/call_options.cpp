@@ -1,5 +1,6 @@
 #include "api/call_options.hpp"
 
+#include "core/text.hpp"
 #include "params/error_list.hpp"
 
 namespace pando {
@@ -22,9 +23,10 @@ void refuse_misplaced(const Options& options, const CallInputs& inputs) {
        "only the command line has it"}};
   places.push_back({{"importance-out"}, "use Booster::importance"});
   places.push_back({{"spreadsheet-guard"}, "only the command line has it"});
-  if (options.has("folds"))
+  if (options.has("grid"))
     places.push_back({{"valid-fraction", "valid-after"}, "the folds do the validating"});
-  if (!inputs.data.state().files && (inputs.valid == nullptr || !inputs.valid->state().files)) {
+  if (!inputs.data.state().has_own_columns() &&
+      (inputs.valid == nullptr || !inputs.valid->state().has_own_columns())) {
     places.push_back({{"features", "transposed", "label", "label-upper-bound", "weight", "qid",
                        "fold-group", "base-margin", "io-hint"},
                       "it is for files, and a table in memory has functions such as with_label"});
@@ -34,6 +36,47 @@ void refuse_misplaced(const Options& options, const CallInputs& inputs) {
       if (options.given(name)) refuse("`{}` is not a parameter here: {}", name, place.instead);
     }
   }
+}
+
+// The column that the parameter names would otherwise become a feature.
+void refuse_given_twice(const Options& options, const TableState& table) {
+  const MemoryTable& beside = table.memory;
+  for (const auto& [name, array] : {std::pair{"label", &beside.labels},
+                                    {"weight", &beside.weights},
+                                    {"base-margin", &beside.offsets},
+                                    {"qid", &beside.queries},
+                                    {"fold-group", &beside.groups}}) {
+    if (table.frame && array->columns > 0 && options.given(name))
+      refuse("`{}` names a column of the frame, but an array is given for it too; keep one", name);
+  }
+}
+
+void require_whole(const CustomFunctions& custom) {
+  const auto require = [](const std::string& name, bool has_function) {
+    if (name.empty() || !is_utf8(name) || !has_function)
+      refuse("a custom objective or metric needs a function, and a name in UTF-8");
+  };
+  if (custom.objective) require(custom.objective->name, custom.objective->derive != nullptr);
+  for (const CustomMetric& metric : custom.metrics) require(metric.name, metric.value != nullptr);
+}
+
+// What the ranks must have in common besides their options, under the names that messages use.
+std::map<std::string, std::string> describe_inputs(const Options& options,
+                                                   const CallInputs& inputs) {
+  const auto kind_of = [](const Table* table) {
+    if (table == nullptr) return "absent";
+    if (table->state().files) return "files";
+    return table->state().frame ? "a frame" : "an array";
+  };
+  std::string metrics;
+  for (const CustomMetric& metric : options.custom_metrics())
+    metrics += fmt::format("{} ({}) ", metric.name, metric.higher_is_better ? "higher" : "lower");
+  const CustomObjective* objective = options.custom_objective();
+  return {
+      {"the table", kind_of(&inputs.data)},
+      {"the validation table", kind_of(inputs.valid)},
+      {"the custom objective", objective != nullptr ? objective->name : "absent"},
+      {"the custom metric", metrics.empty() ? "absent" : metrics.substr(0, metrics.size() - 1)}};
 }
 
 void add_table(Options& options, const std::string& option, const Table& table, const char* name) {
@@ -64,6 +107,11 @@ void add_params(Options& options, const Params& params, const CallInputs& inputs
   errors.refuse_if_any();
   options.require_known_choices();
   refuse_misplaced(options, inputs);
+  refuse_given_twice(options, inputs.data.state());
+  if (inputs.custom != nullptr) {
+    require_whole(*inputs.custom);
+    options.set_functions(*inputs.custom);
+  }
 
   const bool trains = options.has("rounds");
   add_table(options, "data", inputs.data, trains ? "the training table" : "the table");
@@ -86,7 +134,7 @@ void require_same_on_all(const Communicator& ranks, const Options& options,
                          const CallInputs& inputs) {
   if (ranks.size() == 1) return;
   const Words may_differ{"threads", "quiet", "verbosity", "memory-limit", "host-memory-limit"};
-  std::map<std::string, std::string> values;
+  std::map<std::string, std::string> values = describe_inputs(options, inputs);
   for (const auto& [spelling, option] : spellings_for(on::jobs)) {
     const std::string& name = option->name;
     if (std::ranges::count(may_differ, name) == 0)

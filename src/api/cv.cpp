@@ -1,6 +1,6 @@
 #include "api/library_call.hpp"
+#include "api/searching.hpp"
 #include "pando/train.hpp"
-#include "run/initial_model.hpp"
 #include "tune/tuning.hpp"
 
 namespace pando {
@@ -26,12 +26,8 @@ Params params_of_best(const Params& given, const Options& best, const Words& sea
   return params.set("rounds", best.shown("rounds"));
 }
 
-// Collective. Only the first rank has the summary, so it sends that to the others.
-CvResult read_results(const Communicator& ranks, const Tuning& tuning) {
+CvResult read_results(const nlohmann::ordered_json& summary) {
   using Json = nlohmann::ordered_json;
-  std::vector<uint8_t> packed = Json::to_cbor(tuning.summary());
-  ranks.broadcast(packed);
-  const Json summary = Json::from_cbor(packed);
   CvResult result;
   result.metric = summary.at("metric");
   for (const Json& found : summary.at("candidates")) {
@@ -50,30 +46,30 @@ CvResult read_results(const Communicator& ranks, const Tuning& tuning) {
 }  // namespace
 
 CvResult cv(const Session& session, const Params& params, const Table& data) {
+  return cv(session, params, data, {});
+}
+
+CvResult cv(const Session& session, const Params& params, const Table& data,
+            const CustomFunctions& custom) {
   CvResult result;
   run_call(session, [&](LibraryCall& call) {
     const Communicator& ranks = call.ranks();
-    const Options options = call.read_options(on::tune, "cv", params, {data});
-    TrainingRequest request = prepare_training(ranks, options);
-    request.data = call.opener(data, options, "data");
+    const CallInputs inputs{.data = data, .custom = &custom};
+    const Options options = call.read_options(on::tune, "cv", params, inputs);
+    TrainingRequest request = call.training_request(options, inputs);
     SearchParams search;
     ranks.together([&] { search = resolve_search(options); });
     const Context& context = call.open_device(options, /*sums_histograms=*/false);
     const RunControl control = call.control();
-    auto tuning =
-        std::make_unique<Tuning>(context, call.device(), std::move(request), search, control);
-    try {
-      ranks.sharing_failures([&] {
-        tuning->cross_validate();
-        CvResult found = read_results(ranks, *tuning);
-        found.best = params_of_best(params, tuning->best_params().options, search.grid.names);
-        if (call.is_callers()) result = std::move(found);
-      });
-    } catch (...) {
-      if (ranks.has_failed()) tuning->abort();
-      tuning.reset();  // Its streams free their GPU memory only when no exception is in flight.
-      throw;
-    }
+    run_search(
+        ranks,
+        std::make_unique<Tuning>(context, call.device(), std::move(request), search, control),
+        [&](Tuning& tuning) {
+          tuning.cross_validate();
+          CvResult found = read_results(summary_on_all(ranks, tuning.summary()));
+          found.best = params_of_best(params, tuning.best_params().options, search.grid.names);
+          if (call.is_callers()) result = std::move(found);
+        });
   });
   return result;
 }

@@ -7,8 +7,10 @@
 #include "api/call_options.hpp"
 #include "comm/thread_transport.hpp"
 #include "core/thread_pool.hpp"
+#include "io/frame/frame_source.hpp"
 #include "params/data_params.hpp"
 #include "params/grid.hpp"
+#include "run/initial_model.hpp"
 
 namespace pando {
 namespace {
@@ -69,18 +71,32 @@ Options LibraryCall::read_options(CommandSet command, std::string_view name, con
   return options;
 }
 
-TableOpener LibraryCall::opener(const Table& table, const Options& options,
-                                std::string_view option) const {
+TrainingRequest LibraryCall::training_request(const Options& options, const CallInputs& inputs) {
+  std::optional<Model> initial;
+  if (inputs.model != nullptr) initial = inputs.model->state().model;
+  TrainingRequest request = prepare_training(ranks_, options, std::move(initial));
+  request.data = opener(inputs.data, options.text("data"));
+  if (inputs.valid != nullptr) request.valid = opener(*inputs.valid, options.text("valid"));
+  return request;
+}
+
+TableOpener LibraryCall::opener(const Table& table, std::string name) const {
   const TableState& state = table.state();
   if (state.files) return state.files;
-  return memory_opener(state.memory, options.text(option),
-                       session_.transport ? Holding::own_rows : Holding::whole_table);
+  const Holding holding = session_.transport ? Holding::own_rows : Holding::whole_table;
+  if (state.frame) return frame_opener(*state.frame, state.memory, std::move(name), holding);
+  return memory_opener(state.memory, std::move(name), holding);
+}
+
+Log& LibraryCall::open_log(bool is_quiet) {
+  const Log::Level level = is_quiet ? Log::Level::warnings : Log::Level::everything;
+  log_ = std::make_unique<Log>(ranks_.is_first() && session_.log ? level : Log::Level::silent,
+                               output_);
+  return *log_;
 }
 
 const Context& LibraryCall::open_device(const Options& options, bool sums_histograms) {
-  const Log::Level level = is_quiet(options) ? Log::Level::warnings : Log::Level::everything;
-  log_ = std::make_unique<Log>(ranks_.is_first() && session_.log ? level : Log::Level::silent,
-                               output_);
+  open_log(is_quiet(options));
   DeviceRequest request{.device = session_.gpus > 1 ? "cuda" : wanted_device(options),
                         .threads = static_cast<int>(options.integer("threads")),
                         .sums_histograms = sums_histograms,
@@ -93,8 +109,10 @@ const Context& LibraryCall::open_device(const Options& options, bool sums_histog
 }
 
 RunControl LibraryCall::control() const {
-  const auto cause = [token = session_.stop] {
-    return token.stop_requested() ? StopCause::request : StopCause::none;
+  const auto cause = [&session = session_] {
+    const bool stops =
+        session.stop.stop_requested() || (session.should_stop && session.should_stop());
+    return stops ? StopCause::request : StopCause::none;
   };
   return {.since_start = since_start_, .stop_cause = cause, .always_votes = true};
 }

@@ -7,6 +7,7 @@
 #include "device/devices.hpp"
 #include "params/options.hpp"
 #include "run/run_control.hpp"
+#include "run/training_tables.hpp"
 
 namespace pando {
 
@@ -15,6 +16,7 @@ struct CallInputs {
   const Table& data;
   const Table* valid = nullptr;
   const Booster* model = nullptr;  // To score with, or to go on from.
+  const CustomFunctions* custom = nullptr;
 };
 
 // One rank's part in a call. Every member that is not const is collective.
@@ -33,15 +35,18 @@ class LibraryCall {
   Options read_options(CommandSet command, std::string_view name, const Params& params,
                        const CallInputs& inputs);
 
-  // `option` is the one that stands for the table: "data" or "valid".
-  [[nodiscard]] TableOpener opener(const Table& table, const Options& options,
-                                   std::string_view option) const;
+  // The request of a call that trains, from the options that `read_options` gave.
+  TrainingRequest training_request(const Options& options, const CallInputs& inputs);
 
-  // It lasts until the call ends.
+  // `name` is what messages call a table that is in memory.
+  [[nodiscard]] TableOpener opener(const Table& table, std::string name) const;
+
+  // These last until the call ends. The second opens the log too.
+  Log& open_log(bool is_quiet);
   const Context& open_device(const Options& options, bool sums_histograms);
   [[nodiscard]] const Device& device() const { return device_; }
 
-  // It stops the run on the session's token.
+  // It stops the run when the session asks for that.
   [[nodiscard]] RunControl control() const;
 
  private:

@@ -13,6 +13,12 @@ TableState in_memory(const Table& table, const char* function) {
   return table.state();
 }
 
+TableState of_arrays(const Table& table, const char* function) {
+  if (table.state().frame)
+    refuse("{} is for arrays; a frame has its own names and types", function);
+  return in_memory(table, function);
+}
+
 // The table, with `values` as one of the matrices that go with its features.
 TableState with_matrix(const Table& table, const char* function, MemoryMatrix MemoryTable::*member,
                        Numbers values, int columns = 1) {
@@ -34,12 +40,17 @@ void require_utf8(const Names& names, const char* function) {
     refuse("{} was given a name that is not UTF-8", function);
 }
 
-// Codes are narrowed to float32, which holds all of those below the limit.
 SharedNames checked_names(Names names, const char* function) {
   if (names.size() > most_categories)
     refuse("{} takes at most {} names", function, with_commas(most_categories));
   require_utf8(names, function);
   return std::make_shared<const Names>(std::move(names));
+}
+
+// There may be as many ids as rows.
+SharedNames id_names(Names names, const char* function) {
+  require_utf8(names, function);
+  return names.empty() ? nullptr : std::make_shared<const Names>(std::move(names));
 }
 
 void require_table_size(int64_t rows, int64_t columns) {
@@ -94,6 +105,22 @@ Table Table::csr(Numbers values, Numbers indices, Numbers starts, int64_t rows, 
       {.memory = {.features = {values, rows, columns, Order::row_major, indices, starts}}});
 }
 
+Table Table::blocks(MatrixReader reader, int64_t rows, int64_t columns) {
+  require_table_size(rows, columns);
+  if (!reader) refuse("blocks needs a function that reads them");
+  return Table(
+      {.memory = {.features = {.rows = rows, .columns = columns, .reader = std::move(reader)}}});
+}
+
+Table Table::arrow(ArrowArrayStream* stream) {
+  if (stream == nullptr) refuse("arrow was given no stream");
+  auto frame = std::make_shared<const Frame>(*stream);
+  const auto columns = std::ssize(frame->columns());
+  if (columns == 0) refuse("the frame has no columns of numbers, text or dates");
+  require_table_size(frame->rows(), columns);
+  return Table({.memory = {.features = {{}, frame->rows(), columns}}, .frame = std::move(frame)});
+}
+
 Table Table::with_label(Numbers labels, int columns) const {
   TableState state = with_matrix(*this, "with_label", &MemoryTable::labels, labels, columns);
   state.memory.classes = nullptr;
@@ -114,16 +141,23 @@ Table Table::with_base_margin(Numbers margins, int columns) const {
   return Table(with_matrix(*this, "with_base_margin", &MemoryTable::offsets, margins, columns));
 }
 
-Table Table::with_queries(Numbers ids) const {
-  return Table(with_matrix(*this, "with_queries", &MemoryTable::queries, ids));
+Table Table::with_queries(Numbers ids) const { return with_queries(ids, {}); }
+Table Table::with_groups(Numbers ids) const { return with_groups(ids, {}); }
+
+Table Table::with_queries(Numbers ids, std::vector<std::string> names) const {
+  TableState state = with_matrix(*this, "with_queries", &MemoryTable::queries, ids);
+  state.memory.query_names = id_names(std::move(names), "with_queries");
+  return Table(std::move(state));
 }
 
-Table Table::with_groups(Numbers ids) const {
-  return Table(with_matrix(*this, "with_groups", &MemoryTable::groups, ids));
+Table Table::with_groups(Numbers ids, std::vector<std::string> names) const {
+  TableState state = with_matrix(*this, "with_groups", &MemoryTable::groups, ids);
+  state.memory.group_names = id_names(std::move(names), "with_groups");
+  return Table(std::move(state));
 }
 
 Table Table::with_feature_names(std::vector<std::string> names) const {
-  TableState state = in_memory(*this, "with_feature_names");
+  TableState state = of_arrays(*this, "with_feature_names");
   if (std::ssize(names) != state.memory.features.columns) {
     refuse("with_feature_names was given {}, but the table has {}",
            counted(std::ssize(names), "name"), counted(state.memory.features.columns, "column"));
@@ -137,7 +171,7 @@ Table Table::with_feature_names(std::vector<std::string> names) const {
 }
 
 Table Table::with_categories(int64_t column, std::vector<std::string> names) const {
-  TableState state = in_memory(*this, "with_categories");
+  TableState state = of_arrays(*this, "with_categories");
   if (column < 0 || column >= state.memory.features.columns) {
     refuse("with_categories was given column {}, but the table has {}, counted from 0", column,
            counted(state.memory.features.columns, "column"));

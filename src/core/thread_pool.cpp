@@ -1,6 +1,5 @@
 #include "core/thread_pool.hpp"
 
-#include <omp.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 
 #include "core/cgroup.hpp"
 #include "core/environment.hpp"
+#include "core/openmp_settings.hpp"
 #include "core/stopwatch.hpp"
 
 namespace pando {
@@ -55,13 +55,11 @@ class Waiters {
 
 // With OMP_PROC_BIND, a new thread inherits the caller's binding to one place.
 void bind_to_own_place(int number) {
-  const int places = omp_get_num_places();
-  if (places == 0 || omp_get_proc_bind() == omp_proc_bind_false) return;
-  std::vector<int> cpus(omp_get_place_num_procs(number % places));
-  omp_get_place_proc_ids(number % places, cpus.data());
+  const std::vector<std::vector<int>> places = openmp_places();
+  if (places.empty() || !openmp_binds_threads()) return;
   cpu_set_t mask;
   CPU_ZERO(&mask);
-  for (const int cpu : cpus) CPU_SET(cpu, &mask);
+  for (const int cpu : places[number % places.size()]) CPU_SET(cpu, &mask);
   sched_setaffinity(0, sizeof mask, &mask);
 }
 
@@ -165,8 +163,8 @@ int thread_number() { return own_number; }
 
 int default_threads() {
   static const int usual = environment("OMP_NUM_THREADS").empty()
-                               ? std::min(omp_get_max_threads(), cpu_quota())
-                               : omp_get_max_threads();
+                               ? std::min(openmp_threads(), cpu_quota())
+                               : openmp_threads();
   return usual;
 }
 
@@ -188,11 +186,7 @@ std::vector<int> allowed_cpus() {
     }
   }
   // With OMP_PROC_BIND, this thread is already bound to the first of OpenMP's places.
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> of_place(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, of_place.data());
-    cpus.insert(of_place.begin(), of_place.end());
-  }
+  for (const std::vector<int>& place : openmp_places()) cpus.insert(place.begin(), place.end());
   return {cpus.begin(), cpus.end()};
 }
 

@@ -189,15 +189,16 @@ Survey survey(const Context& context, RowSource& source, const SurveyRequest& re
   return Surveyor(context, source, request).run();
 }
 
-std::map<std::string, int64_t> report_unseen(const Context& context, RowSource& source) {
+std::map<std::string, int64_t> report_unseen(const Communicator& ranks, Log& log,
+                                             RowSource& source) {
   std::map<std::string, int64_t> counts;
   auto column = source.schema().categories.begin();
   for (const Unseen& own : source.take_unseen()) {
     const std::string name = source.schema().feature_name(column++->first);
-    const int64_t cells = context.ranks.summed(own.cells);
+    const int64_t cells = ranks.summed(own.cells);
     if (cells == 0) continue;
-    const Names examples = context.ranks.gather_all(own.example);
-    context.log.warn(
+    const Names examples = ranks.gather_all(own.example);
+    log.warn(
         "{}: {} of '{:.60}' had a category not seen in training, such as '{:.60}', and "
         "counted as missing",
         source.name(), counted(cells, "value"), name,

@@ -39,6 +39,7 @@ Survey survey(const Context& context, RowSource& source, const SurveyRequest& re
 
 // Collective. Warns of the categories that the source has met and its schema lacks, and returns
 // their cells by column.
-std::map<std::string, int64_t> report_unseen(const Context& context, RowSource& source);
+std::map<std::string, int64_t> report_unseen(const Communicator& ranks, Log& log,
+                                             RowSource& source);
 
 }  // namespace pando

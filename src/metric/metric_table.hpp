@@ -5,6 +5,7 @@
 
 #include "data/targets.hpp"
 #include "model/plugin.hpp"
+#include "pando/custom.hpp"
 #include "pando/math/terms.hpp"
 
 namespace pando {
@@ -16,8 +17,9 @@ enum class Area : uint8_t { roc, precision_recall };
 enum class PartialLikelihood : uint8_t { breslow };
 
 // How a metric is computed: as the weighted mean of a term for each row or for each query, as an
-// area, from risk sets, or as the mean of a plug-in's term.
-using Method = std::variant<Term, QueryTerm, Area, PartialLikelihood, const plugin::Offer*>;
+// area, from risk sets, as the mean of a plug-in's term, or by a caller's function.
+using Method = std::variant<Term, QueryTerm, Area, PartialLikelihood, const plugin::Offer*,
+                            const CustomMetric*>;
 
 // How the sums of a metric's terms become its value.
 enum class Formula : uint8_t {

@@ -16,13 +16,15 @@ RoundMetrics::RoundMetrics(const Context& context, const MetricList& metrics,
       evaluations_.push_back({&metric, rows, totals});
       if (metric.is<PartialLikelihood>())
         evaluations_.back().risk_sets = std::make_unique<RiskSets>(context, rows);
+      if (const auto* function = std::get_if<const CustomMetric*>(&metric.method))
+        evaluations_.back().custom = std::make_unique<CustomEvaluation>(context, **function, rows);
     }
   }
   if (context.backend.footprint().on_host) return;
   int32_t sums = 0;
   int32_t curves = 0;
   for (Evaluation& evaluation : evaluations_) {
-    if (evaluation.risk_sets) continue;
+    if (evaluation.risk_sets || evaluation.custom) continue;
     if (!evaluation.metric->is<Area>()) {
       evaluation.first_sum = sums;
       sums += sum_count(*evaluation.metric, evaluation.rows.margins.outputs);
@@ -111,6 +113,7 @@ std::vector<double> RoundMetrics::values() {
 
 // Classes take turns, because the memory plan has room for the scores of only one.
 double RoundMetrics::value_on_host(const Evaluation& evaluation) const {
+  if (evaluation.custom) return evaluation.custom->value();
   if (evaluation.risk_sets) return evaluation.risk_sets->mean_loss(walk_of(evaluation.rows));
   const int32_t outputs = evaluation.rows.margins.outputs;
   if (const Area* area = std::get_if<Area>(&evaluation.metric->method)) {

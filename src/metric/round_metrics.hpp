@@ -1,10 +1,11 @@
 // Evaluates a fit's metrics after each round, on each of its sets of rows.
 //
 // On a GPU, all the metrics and their sums across ranks are queued together, and the host waits
-// once for the results. The host does part of the work only for `aucpr` and `cox-nloglik`, and for
-// an AUC over more scores than the GPU has memory for.
+// once for the results. The host does part of the work only for `aucpr`, `cox-nloglik` and a
+// caller's function, and for an AUC over more scores than the GPU has memory for.
 #pragma once
 
+#include "metric/custom_metric.hpp"
 #include "metric/metrics.hpp"
 #include "metric/risk_sets.hpp"
 
@@ -47,6 +48,7 @@ class RoundMetrics {
     std::vector<QueuedCurve> curves = {};
     ScorePlaces places = {};
     std::unique_ptr<RiskSets> risk_sets = nullptr;  // Only a PartialLikelihood has them.
+    std::unique_ptr<CustomEvaluation> custom = nullptr;
 
     [[nodiscard]] bool is_queued() const { return first_sum >= 0 || !curves.empty(); }
   };

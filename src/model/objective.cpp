@@ -32,10 +32,11 @@ constexpr std::array<Objective, 19> table{{
 }};
 
 // By link.
-constexpr std::array<Objective, 3> customs{{
+constexpr std::array<Objective, 4> customs{{
     {"reg:squarederror", Link::identity, any, "rmse", Loss::stored, Start::zero_margin},
     {"reg:logistic", Link::logistic, any, "logloss", Loss::stored, Start::zero_margin},
     {"count:poisson", Link::exponential, any, "rmse", Loss::stored, Start::zero_margin},
+    {"multi:softprob", Link::softmax, class_index, "mlogloss", Loss::stored, Start::zero_margin},
 }};
 // clang-format on
 

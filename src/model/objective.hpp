@@ -96,7 +96,8 @@ const Objective* find_objective(std::string_view name);
 // The same objective with `smooths` set, or the objective itself if it has no smooth form.
 const Objective& smoothed(const Objective& objective);
 
-// For a plug-in's loss. Its name is that of an objective of XGBoost's with the same link.
+// For the loss of a plug-in or of a caller's function, whose link cannot be the step. Its name is
+// that of an objective of XGBoost's with the same link.
 const Objective& custom_objective(Link link);
 
 // The margin from which boosting starts. A base score is a prediction, except for softmax.

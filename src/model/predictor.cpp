@@ -17,6 +17,21 @@ void sort_each_row(std::span<float> values, std::span<const int32_t> rising_outp
 
 }  // namespace
 
+FlatForest::FlatForest(const Model& model, std::span<const int32_t> places) {
+  for (const Tree& tree : model.trees) {
+    trees.push_back({std::ssize(nodes), tree.output, depth_of(tree),
+                     tree.lists.empty() ? -1 : std::ssize(lists)});
+    if (!tree.repeats_splits) distinct_trees.push_back(trees.back());
+    for (int32_t index = 0; Node node : tree.nodes) {
+      if (!places.empty() && !node.is_leaf()) node.feature = places[node.feature];
+      nodes.push_back(node.flat(index++));
+    }
+    lists.insert(lists.end(), tree.lists.begin(), tree.lists.end());
+  }
+  for (const float score : model.base_scores)
+    base_margins.push_back(base_margin(*model.objective, score));
+}
+
 Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows,
                      std::span<const int32_t> places)
     : backend_(backend),
@@ -24,31 +39,15 @@ Predictor::Predictor(Backend& backend, const Model& model, int64_t block_rows,
       block_rows_(block_rows),
       margins_(backend, block_rows * model.outputs()),
       answers_(backend, block_rows * model.outputs()) {
-  std::vector<ValueNode> nodes;
-  std::vector<TreeSpan> trees;
-  std::vector<TreeSpan> distinct;
-  std::vector<int32_t> lists;
-  for (const Tree& tree : model.trees) {
-    trees.push_back({std::ssize(nodes), tree.output, depth_of(tree),
-                     tree.lists.empty() ? -1 : std::ssize(lists)});
-    if (!tree.repeats_splits) distinct.push_back(trees.back());
-    for (int32_t index = 0; Node node : tree.nodes) {
-      if (!places.empty() && !node.is_leaf()) node.feature = places[node.feature];
-      nodes.push_back(node.flat(index++));
-    }
-    lists.insert(lists.end(), tree.lists.begin(), tree.lists.end());
-  }
-  std::vector<float> base_margins;
-  for (const float score : model.base_scores) {
-    base_margins.push_back(base_margin(*model.objective, score));
-  }
-  nodes_ = {backend, nodes};
-  trees_ = {backend, trees};
-  if (distinct.size() < trees.size()) distinct_trees_ = {backend, distinct};
-  lists_ = {backend, lists};
-  base_margins_ = {backend, base_margins};
+  const FlatForest flat(model, places);
+  nodes_ = {backend, flat.nodes};
+  trees_ = {backend, flat.trees};
+  if (flat.distinct_trees.size() < flat.trees.size())
+    distinct_trees_ = {backend, flat.distinct_trees};
+  lists_ = {backend, flat.lists};
+  base_margins_ = {backend, flat.base_margins};
   forest_ = {nodes_.data(),        trees_.data(),
-             base_margins_.data(), static_cast<int32_t>(trees.size()),
+             base_margins_.data(), static_cast<int32_t>(flat.trees.size()),
              model.outputs(),      lists_.data()};
 }
 

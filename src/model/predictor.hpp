@@ -14,6 +14,18 @@ struct AnswerRules {
   std::vector<int32_t> rising_outputs = {};
 };
 
+// A model's trees on the host, in the form that prediction walks.
+struct FlatForest {
+  // If `places` is not empty, it gives the column of a block that holds each feature.
+  explicit FlatForest(const Model& model, std::span<const int32_t> places = {});
+
+  std::vector<ValueNode> nodes;
+  std::vector<TreeSpan> trees;
+  std::vector<TreeSpan> distinct_trees;  // Those that do not repeat another's splits.
+  std::vector<int32_t> lists;
+  std::vector<float> base_margins;
+};
+
 class Predictor {
  public:
   // No block may have more than `block_rows`. If `places` is not empty, a block has only the

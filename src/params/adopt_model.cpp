@@ -15,13 +15,13 @@ void adopt_settings(const Model& model, Options& options) {
   }
 }
 
-// A plug-in's loss may go on from any model with its link, since XGBoost does not record a custom
-// one.
+// A custom loss may go on from any model with its link, since XGBoost does not record such a loss.
 void adopt_objective(const Model& model, const std::string& path, Options& options) {
   const Objective& saved = *model.objective;
   const auto custom = model.attributes.find(custom_objective_attribute);
-  const bool was_custom = custom != model.attributes.end();
-  options.set_default("objective", was_custom ? custom->second : std::string(saved.name));
+  const bool needs_plugin =
+      custom != model.attributes.end() && options.custom_objective() == nullptr;
+  options.set_default("objective", needs_plugin ? custom->second : std::string(saved.name));
   const Objective& asked = objective_of(options);
   const bool is_custom = asked.loss == Loss::stored && !asked.ranks();
   if (asked.link != saved.link ||

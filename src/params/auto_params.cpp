@@ -93,7 +93,7 @@ AutoParams resolve_auto(const Options& options) {
     refuse("`budget` and `trials` each say how long to search; use one");
   AutoParams params{{.grid = {},
                      .folds_by_time = options.given("time-folds"),
-                     .model_path = options.text("model"),
+                     .model_path = options.given_text("model"),
                      .out_of_fold_path = {},
                      .kept_names = {},
                      .timeout = options.number("comm-timeout"),
@@ -140,7 +140,8 @@ int32_t auto_rounds(const Options& options, const SearchParams& search) {
   const bool is_long =
       search.unscored_folds > 0 || options.given("budget") || options.given("trials");
   const double slowing = options.given("eta") ? portfolio.front().eta / options.number("eta") : 1;
-  return static_cast<int32_t>((is_long ? 3000 : 500) * std::clamp(slowing, 1.0, 20.0));
+  return static_cast<int32_t>((is_long ? 3000 : usual_auto_rounds) *
+                              std::clamp(slowing, 1.0, 20.0));
 }
 
 // Candidates that the user's own options make the same share their fits.

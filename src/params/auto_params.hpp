@@ -5,6 +5,9 @@
 
 namespace pando {
 
+// The most rounds of a fit on a small table, unless the user asks for a longer search.
+constexpr int32_t usual_auto_rounds = 500;
+
 struct AutoParams {
   SearchParams search;           // It has no candidates until `plan_auto` has seen the table.
   std::optional<double> budget;  // In seconds.

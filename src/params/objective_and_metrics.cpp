@@ -44,8 +44,7 @@ void refuse_misfits(const Options& options, const ObjectiveAndMetrics& task) {
   if (options.given("num-class") && !objective.is_multiclass()) {
     refuse("`num-class` is for multi:softprob and multi:softmax, not {}", task.name());
   }
-  if (options.number("scale-pos-weight") != 1 && objective.loss > Loss::logistic &&
-      task.custom == nullptr) {
+  if (options.number("scale-pos-weight") != 1 && objective.loss > Loss::logistic && !task.custom) {
     refuse("`scale-pos-weight` does not apply to {}; weight the rows instead", task.name());
   }
   if (options.given("label-upper-bound") && objective.loss != Loss::survival)
@@ -120,21 +119,33 @@ LabelRule ObjectiveAndMetrics::label_rule() const {
 
 const Objective& objective_of(const Options& options) {
   const plugin::Offer* offer = custom_offer(options);
+  if (offer != nullptr && options.custom_objective() != nullptr)
+    refuse("`objective` is a plug-in's, so the objective cannot be a function too");
   if (offer != nullptr) return custom_objective(link_of(*offer));
   const Objective& own = *find_objective(options.text("objective"));
+  if (options.custom_objective() != nullptr) {
+    if (!own.fits_columns() && !own.is_multiclass() && own.link != Link::logistic)
+      refuse("a function cannot replace the loss of {}; choose another `objective`", own.name);
+    return custom_objective(own.link);
+  }
   return options.flag("smooth-loss") ? smoothed(own) : own;
 }
 
 ObjectiveAndMetrics read_objective_and_metrics(const Options& options) {
-  ObjectiveAndMetrics task{&objective_of(options), custom_offer(options),
+  ObjectiveAndMetrics task{&objective_of(options),
+                           {custom_offer(options), options.custom_objective()},
                            read_settings(options, {})};
   refuse_misfits(options, task);
   const Offers offers = load_plugins(options.texts("plugin"));
   Names names = metric_names_of(options, *task.objective, task.settings);
   const auto own_metric = std::ranges::find_if(offers, &plugin::Offer::is_metric);
-  if (names.empty() && task.custom != nullptr && own_metric != offers.end())
+  if (names.empty() && task.custom.plugin != nullptr && own_metric != offers.end())
     names = {(*own_metric)->name};
   task.metrics = choose_metrics(names, {*task.objective, task.settings, offers});
+  for (const CustomMetric& function : options.custom_metrics()) {
+    std::erase_if(task.metrics, [&](const Metric& other) { return other.name == function.name; });
+    task.metrics.push_back({function.name, &function, LabelKind::any, function.higher_is_better});
+  }
   refuse_unused(options, task);
   return task;
 }

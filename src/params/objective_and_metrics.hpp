@@ -1,21 +1,20 @@
-// The objective and the metrics that the options ask for, a plug-in's included.
+// The objective and the metrics that the options ask for, a plug-in's and a caller's included.
 #pragma once
 
 #include "comm/context.hpp"
 #include "metric/metric_table.hpp"
 #include "params/options.hpp"
+#include "tree/parameters.hpp"
 
 namespace pando {
 
 struct ObjectiveAndMetrics {
   const Objective* objective = nullptr;
-  const plugin::Offer* custom = nullptr;  // The objective, if it is a plug-in's.
+  CustomLoss custom = {};
   LossSettings settings = {};
   MetricList metrics = {};
 
-  [[nodiscard]] std::string_view name() const {
-    return custom != nullptr ? custom->name : objective->name;
-  }
+  [[nodiscard]] std::string_view name() const { return custom ? custom.name() : objective->name; }
   [[nodiscard]] bool needs_queries() const {
     return objective->ranks() || any_is<QueryTerm>(metrics);
   }

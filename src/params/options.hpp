@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "pando/custom.hpp"
 #include "params/option_value.hpp"
 
 namespace pando {
@@ -38,6 +39,16 @@ class Options {
   // Sets an option, given or not, or puts it back to its default.
   void replace(std::string_view name, const std::string& text, std::string_view where);
   void unset(std::string_view name) { values_.erase(name); }
+
+  // The functions that a caller of the library gives beside the options. They must outlive these
+  // options and all copies of them.
+  void set_functions(const CustomFunctions& functions) { functions_ = &functions; }
+  [[nodiscard]] const CustomObjective* custom_objective() const {
+    return functions_ != nullptr && functions_->objective ? &*functions_->objective : nullptr;
+  }
+  [[nodiscard]] std::span<const CustomMetric> custom_metrics() const {
+    return functions_ != nullptr ? functions_->metrics : std::span<const CustomMetric>();
+  }
 
   // By any of its spellings. Refuses an unknown one.
   [[nodiscard]] const Option& option(const std::string& spelling, const std::string& where) const;
@@ -111,6 +122,7 @@ class Options {
   Values values_;
   std::vector<Setting> written_;  // Each key has hyphens, and overrides those after it.
   std::set<std::string> passed_over_;
+  const CustomFunctions* functions_ = nullptr;
 };
 
 }  // namespace pando

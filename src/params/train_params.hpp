@@ -30,6 +30,8 @@ struct TrainParams {
   bool is_ranked = false;            // Whether the objective or a metric needs queries.
   // Whether this is `auto`, which also takes two numbers for classes, and chooses its own settings.
   bool is_automatic = false;
+  // Whether the labels are classes even if they are numbers, as they are for a classifier.
+  bool wants_classes = false;
 
   int32_t rounds = 0;
   int64_t patience = 0;  // The rounds without a better metric that stop the fit; 0 never to stop.

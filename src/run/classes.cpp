@@ -76,8 +76,8 @@ class ClassChooser {
     const bool in_range =
         *labels.begin() >= 0 && end <= (given != 0 ? static_cast<double>(given) : most_classes);
     if (given != 0) return in_range || std::ssize(labels) != given;
-    return in_range &&
-           (source_.label_traits().numbered || end == static_cast<double>(labels.size()));
+    return in_range && ((source_.label_traits().numbered && !params_.wants_classes) ||
+                        end == static_cast<double>(labels.size()));
   }
 
   [[nodiscard]] Classes numbered(int64_t given) const {
@@ -133,6 +133,20 @@ bool infer_from_numbers(Log& log, TrainParams& params, const RowSource& source,
   return !params.given_objective.empty();
 }
 
+// Takes numbers for classes, as text is taken.
+void choose_among_numbers(TrainParams& params, const RowSource& source, const Survey& found) {
+  if (found.fractional_labels)
+    refuse("the labels of {} are continuous, but a classifier needs classes", source.name());
+  const Names names = in_order(found);
+  if (names.empty()) refuse("every row of {} has a weight of zero, or no label", source.name());
+  if (names.size() == 1 && params.classes == 0) {
+    refuse("the labels of {} have only one class, {}, and a classifier needs 2 or more",
+           source.name(), quoted_list(names));
+  }
+  params = params.with_objective(names.size() > 2 || params.classes > 0 ? "multi:softprob"
+                                                                        : "binary:logistic");
+}
+
 // A fold's fit cannot learn a class whose only rows it holds out.
 void warn_of_rare_classes(Log& log, const Survey& found) {
   constexpr int64_t least_rows = 5;
@@ -153,7 +167,8 @@ bool may_have_classes(const TrainParams& params, const RowSource& source) {
   if (objective.has_two_classes() || objective.is_multiclass()) return true;
   const bool may_choose = params.given_objective.empty();
   if (!source.label_traits().text)
-    return may_choose && (!params.positive_class.empty() || params.is_automatic);
+    return may_choose &&
+           (!params.positive_class.empty() || params.is_automatic || params.wants_classes);
   if (may_choose) return true;
   refuse_on_all(
       "the labels of {} are text, but {} needs numbers; leave out `objective` to classify",
@@ -162,7 +177,7 @@ bool may_have_classes(const TrainParams& params, const RowSource& source) {
 
 bool needs_label_names(const TrainParams& params, const Survey& found) {
   const bool is_quantity = params.given_objective.empty() && params.positive_class.empty() &&
-                           !params.class_weighting &&
+                           !params.class_weighting && !params.wants_classes &&
                            found.whole_labels.size() > most_hinted_values;
   return found.has_large_labels() && !is_quantity;
 }
@@ -179,6 +194,8 @@ Classes choose_classes(Log& log, TrainParams& params, const RowSource& source,
   if (source.label_traits().text && found.text_labels.empty())
     refuse("{}: no row has both a label and some weight", source.name());
   choose_objective(params, source, found.text_labels.size());
+  if (params.wants_classes && !source.label_traits().text)
+    choose_among_numbers(params, source, found);
   if (params.given_objective.empty() && !infer_from_numbers(log, params, source, found)) return {};
   if (params.is_automatic) warn_of_rare_classes(log, found);
   if (source.label_traits().respelt) {

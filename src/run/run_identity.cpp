@@ -35,7 +35,7 @@ RunIdentity identity_of(const TrainParams& params, const TrainingSetup& setup) {
   const std::optional<Model>& initial = setup.inputs.initial_model;
   std::map<std::string, std::string> settings = deciding_settings(params);
   Words metrics;
-  RandomKey plugin_hash{task.custom != nullptr ? hash_of_results(*task.custom) : 0};
+  RandomKey plugin_hash{task.custom.plugin != nullptr ? hash_of_results(*task.custom.plugin) : 0};
   for (const Metric& metric : task.metrics) {
     metrics.emplace_back(metric.name);
     if (const auto* offer = std::get_if<const plugin::Offer*>(&metric.method))
@@ -43,6 +43,8 @@ RunIdentity identity_of(const TrainParams& params, const TrainingSetup& setup) {
   }
   settings["plugin"] =
       plugin_hash.bits != 0 ? fmt::format("code of hash {:016x}", plugin_hash.bits) : "";
+  // A caller's function is known only by its name.
+  if (task.custom.function != nullptr) settings["objective"] += fmt::format(" by {}", task.name());
   settings["eval-metric"] = fmt::format("{}", fmt::join(metrics, ","));
   settings["eval-train"] = shape.measures_training ? "true" : "false";
   settings["num-class"] = task.objective->is_multiclass() ? std::to_string(shape.outputs) : "";

@@ -117,9 +117,9 @@ class TrainingLoader {
     data_.training = loader.finish(data_.cuts);
     if (valid_loader) data_.validation = valid_loader->finish(data_.cuts);
     check_checkpoint(IdentityStage::features);
-    data_.unseen_categories = report_unseen(context_, *inputs_.data);
+    data_.unseen_categories = report_unseen(context_.ranks, context_.log, *inputs_.data);
     if (inputs_.valid) {
-      for (const auto& [name, cells] : report_unseen(context_, *inputs_.valid))
+      for (const auto& [name, cells] : report_unseen(context_.ranks, context_.log, *inputs_.valid))
         data_.unseen_categories[name] += cells;
     }
     if (setup_.holdout) {

@@ -51,7 +51,7 @@ class SetupBuilder {
     context_.ranks.together(
         [&] { setup_.learning_task = read_objective_and_metrics(params_.options); });
     const ObjectiveAndMetrics& task = setup_.learning_task;
-    require_plugins_run(context_, task.metrics, task.custom);
+    require_plugins_run(context_, task.metrics, task.custom.plugin);
     if (params_.is_automatic) {
       context_.log.info("task: {}, by {}, judged by {}", describe_task(*task.objective),
                         task.name(), task.metrics.back().name);
@@ -132,7 +132,7 @@ class SetupBuilder {
     const bool find_classes = initial_ == nullptr && may_have_classes(params_, source);
     if (!find_classes && schema.categories.empty()) return;
     JobShape least = shape_for(
-        {params_.objective, nullptr, initial_ != nullptr ? initial_->settings : LossSettings{}});
+        {params_.objective, {}, initial_ != nullptr ? initial_->settings : LossSettings{}});
     least.category_counts.clear();
     least.max_bins = std::min(least.max_bins, bin_codes);
     Planner(context_, params_.data.memory).require_fit(least);

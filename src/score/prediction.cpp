@@ -42,9 +42,9 @@ Names shap_names(const Model& model, Answer answer) {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_for_scoring(const Context& context, const TableOpener& opener,
-                                            const Model& model, const ScoreParams& params) {
-  Log& log = context.log;
+std::unique_ptr<RowSource> open_for_scoring(const Communicator& ranks, Log& log,
+                                            const TableOpener& opener, const Model& model,
+                                            const ScoreParams& params) {
   DataLayout layout = params.data.layout_for(any_is<QueryTerm>(params.metrics));
   layout.reads_labels = !params.metrics.empty();
   if (model.attributes.contains(offset_attribute) && !layout.offset)
@@ -61,10 +61,9 @@ std::unique_ptr<RowSource> open_for_scoring(const Context& context, const TableO
   if (layout.offset && may_be_folded && !model.attributes.contains(offset_attribute))
     log.warn("this model's intercepts are in its first trees, so `base-margin` adds to them");
   std::unique_ptr<RowSource> source =
-      open_table(opener, context.ranks, log, "data", layout, features_of(model, params.model_name));
+      open_table(opener, ranks, log, "data", layout, features_of(model, params.model_name));
   if (params.drops_unlabelled) {
-    const int64_t rows =
-        drop_unlabelled(context.ranks, source, model.objective->loss == Loss::survival);
+    const int64_t rows = drop_unlabelled(ranks, source, model.objective->loss == Loss::survival);
     log.info("data: left out {} with no label", counted(rows, "row"));
   }
   return source;

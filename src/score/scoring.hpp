@@ -1,4 +1,5 @@
-// Predicting with a saved model, and evaluating it. Everything that takes a context is collective.
+// Predicting with a saved model, and evaluating it. Everything that takes a context or the ranks is
+// collective.
 #pragma once
 
 #include "params/score_params.hpp"
@@ -7,8 +8,9 @@
 namespace pando {
 
 // Opens a table by the model's features and classes. Labels are read only if there are metrics.
-std::unique_ptr<RowSource> open_for_scoring(const Context& context, const TableOpener& opener,
-                                            const Model& model, const ScoreParams& params);
+std::unique_ptr<RowSource> open_for_scoring(const Communicator& ranks, Log& log,
+                                            const TableOpener& opener, const Model& model,
+                                            const ScoreParams& params);
 
 // A scorer of `params.answers`, whose blocks fit in the memory of every rank.
 std::unique_ptr<Scorer> make_scorer(const Context& context, RowSource& source, const Model& model,

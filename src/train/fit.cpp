@@ -60,8 +60,7 @@ Model model_without_trees(const Parameters& parameters, int32_t features, float 
   model.base_scores.assign(parameters.outputs, base_score);
   model.settings = parameters.settings;
   model.parallel_trees = parameters.parallel_trees;
-  if (parameters.custom != nullptr)
-    model.attributes[custom_objective_attribute] = parameters.custom->name;
+  if (parameters.custom) model.attributes[custom_objective_attribute] = parameters.custom.name();
   if (parameters.has_offsets) model.attributes[offset_attribute] = "1";
   return model;
 }

@@ -42,6 +42,8 @@ Gradients::Gradients(const Context& context, const Parameters& parameters,
   context.ranks.together([&] {
     if (parameters.objective->is_multiclass())
       normalisers_ = Buffer<float>(context.backend, inputs.rows.margins.rows);
+    if (const CustomObjective* function = parameters.custom.function)
+      custom_.emplace(context, *function, inputs.rows);
   });
   if (parameters.objective->loss == Loss::cox) risk_sets_.emplace(context, inputs.rows);
   if (parameters.objective->smooths) total_weight_ = sum_of_all(inputs.rows, Term::one);
@@ -59,14 +61,16 @@ double Gradients::sum_of_all(const ScoredRows& rows, Term term) const {
 }
 
 void Gradients::start_round() {
+  if (custom_) return custom_->derive();
   if (parameters_.objective->is_multiclass())
     context_.backend.find_normalisers(inputs_.rows.margins, normalisers_.data());
 }
 
 void Gradients::start_output(int32_t output) {
   const ScoredRows rows = inputs_.rows.of_output(output);
-  if (parameters_.custom != nullptr)
-    context_.backend.run_plugin(*parameters_.custom, plugin_rows(rows, inputs_.scratch));
+  if (const plugin::Offer* offer = parameters_.custom.plugin)
+    context_.backend.run_plugin(*offer, plugin_rows(rows, inputs_.scratch));
+  if (custom_) custom_->upload(output, reinterpret_cast<Gradient*>(inputs_.scratch));
   if (risk_sets_) risk_sets_->write_gradients(rows, reinterpret_cast<Gradient*>(inputs_.scratch));
   if (parameters_.objective->smooths) {
     // Taking the mean of square roots keeps outliers from setting the scale.
@@ -104,7 +108,7 @@ GradientTask Gradients::task(TreeId tree_id) const {
 
 void Gradients::refuse_overflow(const GradientTask& task) const {
   context_.ranks.together([&] {
-    if (parameters_.custom == nullptr) return;
+    if (!parameters_.custom) return;
     if (const std::optional<int64_t> row = first_bad_row(context_.backend, task)) {
       const auto fetch = [&](const float* values) {
         float value = 0;
@@ -112,7 +116,7 @@ void Gradients::refuse_overflow(const GradientTask& task) const {
         return value;
       };
       refuse("{}: {} gave a gradient or hessian that is not finite, for margin {} and label {}",
-             inputs_.source.locate(task.first_global_row + *row), parameters_.custom->name,
+             inputs_.source.locate(task.first_global_row + *row), parameters_.custom.name(),
              fetch(task.rows.margins.values), fetch(task.rows.labels));
     }
   });

@@ -6,6 +6,7 @@
 #include "data/row_source.hpp"
 #include "metric/risk_sets.hpp"
 #include "pando/backend/buffer.hpp"
+#include "tree/custom_gradients.hpp"
 #include "tree/parameters.hpp"
 
 namespace pando {
@@ -37,9 +38,9 @@ class Gradients {
   Gradients(const Context& context, const Parameters& parameters, const GradientInputs& inputs);
 
   // Call `start_round` before a round's first tree, to compute the softmax normalisers of a
-  // multiclass objective. Then call `start_output` before each output's first tree, to store the
-  // gradients of a plug-in, Cox regression or a ranking objective in the scratch memory, or to find
-  // a smooth loss's scale.
+  // multiclass objective, or to call the caller's own objective. Then call `start_output` before
+  // each output's first tree, to store the gradients of a custom loss, Cox regression or a ranking
+  // objective in the scratch memory, or to find a smooth loss's scale.
   void start_round();
   void start_output(int32_t output);
 
@@ -49,7 +50,7 @@ class Gradients {
   // Computes and rounds the gradients, which starts the builder's next tree.
   RoundedTree round(TreeBuilder& builder, const GradientTask& task) const;
 
-  // Reports that some gradient is not finite. If a plug-in gave it, the error names the row.
+  // Reports that some gradient is not finite. If a custom loss gave it, the error names the row.
   [[noreturn]] void refuse_overflow(const GradientTask& task) const;
 
  private:
@@ -60,6 +61,7 @@ class Gradients {
   GradientInputs inputs_;
   Buffer<float> normalisers_;
   std::optional<RiskSets> risk_sets_;
+  std::optional<CustomGradients> custom_;
   float query_weight_scale_ = 1;
   // Only a smooth loss has these: the weight of all training rows, and the present output's scale.
   double total_weight_ = 0;

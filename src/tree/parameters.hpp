@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "model/objective.hpp"
+#include "pando/custom.hpp"
 #include "pando/plugin_abi.hpp"
 
 namespace pando {
@@ -43,9 +44,20 @@ struct DropoutParameters {
   [[nodiscard]] bool drops_trees() const { return (rate > 0 || at_least_one) && skip < 1; }
 };
 
+// Who supplies a loss that is not pando's own. At most one of the two is set.
+struct CustomLoss {
+  const plugin::Offer* plugin = nullptr;
+  const CustomObjective* function = nullptr;  // From a caller of the library.
+
+  explicit operator bool() const { return plugin != nullptr || function != nullptr; }
+  [[nodiscard]] std::string_view name() const {
+    return plugin != nullptr ? plugin->name : std::string_view(function->name);
+  }
+};
+
 struct Parameters {
   const Objective* objective;
-  const plugin::Offer* custom;  // The plug-in that supplies the objective, or null.
+  CustomLoss custom;
   LossSettings settings;
   TreeParameters tree;
   int32_t outputs;

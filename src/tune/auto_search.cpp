@@ -72,14 +72,14 @@ double AutoSearch::time_a_round() {
 // A run that resumes keeps the limit that it began with.
 void AutoSearch::fit_rounds_to_budget() {
   constexpr double least_rounds = 10;
-  constexpr double usual_rounds = 500;
   std::optional<Json> saved;
   world_.on_first([&] { saved = runner_.saved_note(budget_note); });
   int32_t rounds = 0;
   if (world_.largest(saved ? 1 : 0) == 0) {
     const double each = time_a_round() * divide_up(runner_.search().folds(), runner_.groups());
     const double in_half = seconds_left() / 2 / each;
-    const double most = std::max({in_half / 3, std::min(in_half, usual_rounds), least_rounds});
+    const double most =
+        std::max({in_half / 3, std::min<double>(in_half, usual_auto_rounds), least_rounds});
     if (world_.is_first()) rounds = static_cast<int32_t>(std::min<double>(most, rounds_));
   } else if (saved) {
     rounds = saved->at("rounds");
@@ -100,6 +100,14 @@ void AutoSearch::save_budget() const {
   world_.on_first([&] {
     runner_.save_note(budget_note, {{"rounds", rounds_}, {"seconds", seconds}});
   });
+}
+
+// Blending and writing take time in proportion to the members' trees, and a summary scores them
+// too.
+void AutoSearch::reserve_closing_time(double member_bytes) {
+  constexpr double seconds_per_byte = 5e-8;  // This is generous.
+  closing_seconds_ = 0.05 * params_.budget.value_or(0) + 0.2 +
+                     member_bytes * seconds_per_byte * (params_.has_summary ? 3 : 1);
 }
 
 // Waves grow with the search, so that many groups have work, but an abandoned one wastes little.
@@ -132,7 +140,6 @@ void AutoSearch::run_waves() {
   const auto detail_of = [this](Fit& fit, int32_t fold) {
     return detail_of_fit(runner_, fit, fold);
   };
-  closing_seconds_ = 0.05 * params_.budget.value_or(0) + (params_.has_summary ? 1 : 0.2);
   while (trials_ < candidates) {
     const Race wave = wave_from(trials_);
     const bool has_ended = runner_.run(wave, progress, detail_of);
@@ -147,7 +154,6 @@ void AutoSearch::run_waves() {
 // later candidate shares their fits. A resumed run passes through here again for each wave, when an
 // early wave's best may have been forgotten already.
 void AutoSearch::keep_best() {
-  constexpr double closing_seconds_per_byte = 5e-8;  // Of the members' trees, which is generous.
   const Search& search = runner_.search();
   const SearchResults results = runner_.results();
   std::set<int32_t> kept;
@@ -168,8 +174,7 @@ void AutoSearch::keep_best() {
     for (int32_t fold = 0; fold < search.folds(); ++fold)
       runner_.forget_detail(search.fit_of(score.candidate, fold));
   }
-  closing_seconds_ = 0.05 * params_.budget.value_or(0) + 0.2 +
-                     bytes * closing_seconds_per_byte * (params_.has_summary ? 3 : 1);
+  reserve_closing_time(bytes);
   log_.info("after {}, the best has {} {:.6g}", counted(static_cast<int64_t>(trials_), "setting"),
             setup().learning_task.metrics.back().name, results.ranking.front().mean);
 }

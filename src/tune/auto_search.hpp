@@ -25,6 +25,9 @@ class AutoSearch {
   // Scores the model on any test set and, for a summary, finds how it depends on its columns.
   void examine();
 
+  // After a failure that all ranks know of. It ends the sums that are under way in each group.
+  void abort() { runner_.worker().context().reducer.abort(); }
+
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Blend& blend() const { return blend_; }
   [[nodiscard]] const TrainingSetup& setup() const { return runner_.setup(); }
@@ -41,6 +44,7 @@ class AutoSearch {
   [[nodiscard]] double time_a_round();
   [[nodiscard]] Race wave_from(size_t first) const;
   void save_budget() const;
+  void reserve_closing_time(double member_bytes);
   void run_waves();
   void keep_best();
   [[nodiscard]] std::vector<BlendFold> gather_folds();

@@ -1,9 +1,12 @@
+import importlib
+import sys
 from pathlib import Path
 
 import h5py
 import pytest
 
 pytest.register_assert_rewrite("harness")
+sys.path.insert(0, str(importlib.import_module("harness").PACKAGE))
 
 
 @pytest.fixture(autouse=True)

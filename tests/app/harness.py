@@ -16,6 +16,8 @@ import xgboost
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("PANDO_BUILD", ROOT / "build")) / "bin"
 SHIMS = BIN.parent / "shims"
+# The folder that has the package pandoboost: the build's, unless that of a wheel is named.
+PACKAGE = Path(os.environ.get("PANDO_PACKAGE", BIN.parent / "python"))
 TRIAL_SUMS = 6  # The collectives with which GPUs try NCCL, before they train.
 # Launchers that start and end at once race to make and remove a shared session folder.
 SESSIONS = tempfile.TemporaryDirectory()
@@ -35,6 +37,7 @@ def environment(**more):
         "OMPI_MCA_btl": "^tcp,openib,ofi,uct",
         "TMPDIR": SESSIONS.name,
         "PANDO_PYTHON": sys.executable,
+        "PYTHONPATH": str(PACKAGE),
         "OMPI_MCA_odls_base_sigkill_timeout": "0",
         **{name: str(value) for name, value in more.items()},
     }

@@ -44,6 +44,15 @@ echo "rounds = $((stopped_at + 3))" >parameters.txt
 touch "done"
 finish preempted "$preempted"
 
+submit script --gpus=3 "$PANDO_JOBS/gpu.sbatch" script.py script.json
+script=$job
+await grep -qs '^round 1 of' script.out
+rm "done"
+submit owner -p gpu --gpus=4 --wrap 'until [ -e done ]; do sleep 0.1; done'
+await grep -q '^pando: stopped' script.out
+touch "done"
+finish script "$script"
+
 submit cancelled -N 2 "$PANDO_JOBS/cpu.sbatch" "${train[@]}" --rounds 1000000 --model cancelled.json
 await grep -qs '^round 1/' cancelled.out
 scancel "$job"

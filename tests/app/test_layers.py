@@ -8,7 +8,7 @@ from harness import ROOT
 LAYERS = [
     *("include", "src/core", "kernels", "src/comm", "src/model", "src/data", "src/metric"),
     *("src/tree", "src/plan", "src/train", "src/io", "src/device", "src/params", "src/score"),
-    *("src/run", "src/tune", "src/api", "src/report", "src/cli"),
+    *("src/run", "src/tune", "src/api", "src/report", "src/cli", "src/python"),
 ]
 FRONT_ENDS = ("src/api/", "src/cli/")
 

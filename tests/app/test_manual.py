@@ -12,7 +12,7 @@ from harness import BIN, ROOT, environment, run
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"], "r": ["Rscript", "-e"]}
-PAGES_WITH_THEIR_OWN_TESTS = {"library.md", "tutorial.md"}
+PAGES_WITH_THEIR_OWN_TESTS = {"library.md", "python.md", "tutorial.md"}
 LANGUAGES_NOT_RUN = {"cpp", "cmake"}
 
 
@@ -52,6 +52,11 @@ def test_examples_run_in_order(page, with_r):
                 [*RUNNERS[language], script], env=env, capture_output=True, text=True
             )
             assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+def test_the_python_examples_run_as_one_script():
+    command = [sys.executable, ROOT / "tests/python_examples.py", ROOT / "docs/python.md"]
+    subprocess.run(command, env=environment(), check=True)
 
 
 def test_links_lead_to_pages_and_headings():

@@ -11,10 +11,27 @@ from pathlib import Path
 import pytest
 
 from harness import BIN, ROOT, environment, make_rows, run, train, write
+from scripts import EMULATED_GPUS, EMULATED_PACKAGE
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("slurmctld"), reason="needs root and Debian's slurm-wlm"
 )
+
+# It trains until it is preempted, and when it has been requeued for two rounds more.
+SCRIPT = """
+import os, sys
+from mpi4py import MPI
+
+seen = []
+def ends(round):
+    seen.append(round.number)
+    return "SLURM_RESTART_COUNT" in os.environ and len(seen) == 2
+
+params = {"rounds": 1_000_000, "max_depth": 2, "device": "cuda"}
+model = pandoboost.train(params, "d.h5", callbacks=[ends], verbose=1, comm=MPI.COMM_WORLD)
+if MPI.COMM_WORLD.rank == 0:
+    model.save(sys.argv[1])
+"""
 
 
 def gpus_by_host(log):
@@ -29,9 +46,10 @@ def test_jobs_are_placed_preempted_and_cancelled(lmod):
     shutil.copy(BIN / "pando-emulated", "prefix/bin/pando")
     write("d.h5", *make_rows("reg", 600))
     jobs = [ROOT / "tests/app/slurm-jobs.sh", lmod, Path("prefix/modulefiles").resolve()]
-    subprocess.run(
-        [ROOT / "tests/local-slurm.sh", *jobs], env=environment(), check=True, timeout=600
-    )
+    Path("script.py").write_text(EMULATED_GPUS + SCRIPT)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    env = environment(PATH=path, PYTHONPATH=EMULATED_PACKAGE)
+    subprocess.run([ROOT / "tests/local-slurm.sh", *jobs], env=env, check=True, timeout=600)
     expected, _ = train("d.h5", config="parameters.txt", subsample=0.7, max_depth=3)
 
     log = Path("preempted.out").read_text()
@@ -45,6 +63,12 @@ def test_jobs_are_placed_preempted_and_cancelled(lmod):
     for name, gpus in (("per-node", [2, 2]), ("typed", [2, 1]), ("per-task", [2, 1])):
         assert gpus_by_host(Path(f"{name}.out").read_text()) == gpus
         assert Path(f"{name}.json").read_bytes() == expected
+    log = Path("script.out").read_text()
+    stopped_at = int(re.search(r"stopped on request at round (\d+) ", log)[1])
+    assert f"round {stopped_at + 1} of" in log.split("pando: stopped")[-1]
+    assert log.count("round 1 of") == 1
+    assert re.search(r"JobState=COMPLETED .* Restarts=1 ", Path("script.state").read_text())
+    assert Path("script.json").read_bytes() == train("d.h5", rounds=stopped_at + 2, max_depth=2)[0]
     run("tune", data="d.h5", folds=2, rounds=2, grid="depth=1,2", results="expected.csv")
     assert Path("search.csv").read_text() == Path("expected.csv").read_text()
     assert len(list(Path("search.csv.checkpoints").glob("*/fit-*.pando"))) == 4

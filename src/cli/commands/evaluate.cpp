@@ -16,13 +16,13 @@ void run_evaluate(const Invocation& call) {
   call.ranks.together([&] { params = resolve_evaluation(options, model); });
   if (params.rounds) keep_rounds(model, *params.rounds);
   const std::unique_ptr<RowSource> source =
-      open_for_scoring(context, opener_for(options, "data"), model, params);
+      open_for_scoring(context.ranks, context.log, opener_for(options, "data"), model, params);
   const MetricList& metrics = params.metrics;
   const std::vector<double> values = evaluate_model(context, *source, model, params);
 
   nlohmann::ordered_json summary{{"rows", source->rows()}};
   if (!model.schema.categories.empty())
-    summary["unseen_categories"] = report_unseen(context, *source);
+    summary["unseen_categories"] = report_unseen(context.ranks, context.log, *source);
   std::string lines;
   for (size_t i = 0; i < metrics.size(); ++i) {
     lines += fmt::format("{} {}\n", metrics[i].name, values[i]);

@@ -107,7 +107,7 @@ void run_predict(const Invocation& call) {
   });
   if (params.rounds) keep_rounds(model, *params.rounds);
   const std::unique_ptr<RowSource> source =
-      open_for_scoring(context, opener_for(options, "data"), model, params);
+      open_for_scoring(context.ranks, context.log, opener_for(options, "data"), model, params);
   const Stopwatch watch;
   const std::unique_ptr<Scorer> scorer = make_scorer(context, *source, model, params);
 
@@ -129,7 +129,7 @@ void run_predict(const Invocation& call) {
   context.log.info("wrote {}: {}", prints ? "standard output" : out, counted(table.rows, "row"));
   nlohmann::ordered_json summary{{"rows", table.rows}, {"seconds", {{"predict", watch.seconds()}}}};
   if (!model.schema.categories.empty())
-    summary["unseen_categories"] = report_unseen(context, *source);
+    summary["unseen_categories"] = report_unseen(context.ranks, context.log, *source);
   job.finish(std::move(summary));
 }
 

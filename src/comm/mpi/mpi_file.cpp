@@ -1,11 +1,6 @@
 // A file that all ranks write through MPI-IO.
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <filesystem>
-
-#include "comm/mpi/mpi_path.hpp"
 #include "comm/mpi/mpi_transport.hpp"
+#include "comm/mpi_path.hpp"
 
 namespace pando {
 namespace {
@@ -43,18 +38,6 @@ class MpiFile final : public RankFile {
 };
 
 }  // namespace
-
-MpiPath::MpiPath(const std::string& path) : text_(path) {
-  const std::filesystem::path whole = path;
-  const std::string folder = whole.parent_path();
-  if (folder.find(':') == std::string::npos) return;
-  folder_ = open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-  if (folder_ >= 0) text_ = fmt::format("/proc/self/fd/{}/{}", folder_, whole.filename().string());
-}
-
-MpiPath::~MpiPath() {
-  if (folder_ >= 0) close(folder_);
-}
 
 std::unique_ptr<RankFile> open_mpi_file(MPI_Comm ranks, const std::string& path,
                                         const std::string& action) {

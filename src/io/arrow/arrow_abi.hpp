@@ -1,5 +1,5 @@
-// The structs of Arrow's C data interface, whose layout its specification fixes. The
-// guard is the one that it prescribes, so that Arrow's own headers may be included too.
+// The structs of Arrow's C data and stream interfaces, whose layout their specification fixes. The
+// guards are the ones that it prescribes, so that Arrow's own headers may be included too.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +29,19 @@ struct ArrowArray {
   ArrowArray** children;
   ArrowArray* dictionary;
   void (*release)(ArrowArray*);
+  void* private_data;
+};
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+  int (*get_schema)(ArrowArrayStream*, ArrowSchema* out);
+  int (*get_next)(ArrowArrayStream*, ArrowArray* out);
+  const char* (*get_last_error)(ArrowArrayStream*);
+  void (*release)(ArrowArrayStream*);
   void* private_data;
 };
 

@@ -1,8 +1,10 @@
-// What the Arrow module offers for reading: Parquet and Arrow IPC, as batches of columns.
+// Reads Parquet and Arrow IPC, as batches of columns.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "io/arrow/arrow_abi.hpp"
@@ -31,7 +33,11 @@ class BatchReader {
 
 enum class ArrowFormat : uint8_t { parquet, ipc_file, ipc_stream };
 
-// The caller owns the result.
+// Each front end defines this in its own way. `name` is what messages call the file.
+std::unique_ptr<BatchReader> open_batch_reader(const std::string& path, ArrowFormat format,
+                                               const std::string& name);
+
+// The program's module exports this. The caller owns the result.
 extern "C" BatchReader* pando_open_batches(const char* path, ArrowFormat format);
 
 }  // namespace pando

@@ -1,42 +1,29 @@
 #include "io/arrow/delta_helper.hpp"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
 
-#include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "io/file/input_file.hpp"
 
 namespace pando {
-namespace {
-
-// The Python that the build was given may have gone, if the program has been moved.
-std::string python() {
-  if (const std::string_view chosen = environment("PANDO_PYTHON"); !chosen.empty())
-    return std::string(chosen);
-  return access(PANDO_BUILD_PYTHON, X_OK) == 0 ? PANDO_BUILD_PYTHON : "python3";
-}
-
-}  // namespace
 
 void run_delta_helper(const char* action, const std::string& path,
                       const std::function<void(const std::string& pipe)>& read) {
   namespace fs = std::filesystem;
   using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-  const fs::path script = fs::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                          "libexec/pando/delta_table.py";
+  const DeltaHelper helper = find_delta_helper();
   const File errors(std::tmpfile(), std::fclose);
   if (!errors) fail("cannot make a temporary file: {}", system_reason());
   const std::string complaints_path = fmt::format("/dev/fd/{}", fileno(errors.get()));
   const std::string command =
-      fmt::format("exec 2>{}; exec {} {} {} {}", complaints_path, shell_word(python()),
-                  shell_word(script), action, shell_word(fs::absolute(path)));
+      fmt::format("exec 2>{}; exec {} {} {} {}", complaints_path, shell_word(helper.python),
+                  shell_word(helper.script), action, shell_word(fs::absolute(path)));
   File pipe(popen(command.c_str(), "r"), pclose);
-  if (!pipe) fail("cannot start {}: {}", python(), system_reason());
+  if (!pipe) fail("cannot start {}: {}", helper.python, system_reason());
   std::exception_ptr failure;
   try {
     read(fmt::format("/dev/fd/{}", fileno(pipe.get())));
@@ -50,14 +37,14 @@ void run_delta_helper(const char* action, const std::string& path,
     refuse(
         "cannot run {}, which reading {} needs; install Python with pyarrow and deltalake, or name "
         "one in PANDO_PYTHON",
-        python(), path);
+        helper.python, path);
   }
   if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
     const std::string text = boost::trim_copy(read_text(complaints_path, size_t{1} << 24));
     refuse("cannot read {}: {:.500}", path, text.substr(text.rfind('\n') + 1));
   }
   if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
-    fail("{} was ended by signal {} while it read {}", python(), WTERMSIG(status), path);
+    fail("{} was ended by signal {} while it read {}", helper.python, WTERMSIG(status), path);
   if (failure) std::rethrow_exception(failure);
 }
 

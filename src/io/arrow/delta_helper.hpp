@@ -6,6 +6,14 @@
 
 namespace pando {
 
+struct DeltaHelper {
+  std::string python;
+  std::string script;
+};
+
+// Each front end defines this in its own way.
+DeltaHelper find_delta_helper();
+
 // Calls `read` with the path of a pipe that has the script's output. `action` is one that the
 // script describes.
 void run_delta_helper(const char* action, const std::string& path,

@@ -36,4 +36,13 @@ std::string read_text(const std::string& path, size_t most_bytes,
   return text;
 }
 
+std::optional<std::string> file_beside(const std::string& data, std::string_view ending) {
+  const std::string plain = data.ends_with(".gz") ? data.substr(0, data.size() - 3) : data;
+  for (std::string path : {data, plain}) {
+    if (std::error_code absent; std::filesystem::is_regular_file(path.append(ending), absent))
+      return path;
+  }
+  return {};
+}
+
 }  // namespace pando

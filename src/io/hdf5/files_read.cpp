@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "io/file/input_file.hpp"
 #include "io/hdf5/storage.hpp"
 
 namespace pando {
@@ -28,14 +29,6 @@ bool folder_holds(const fs::path& folder, const fs::path& file, const PathFilter
 }
 
 }  // namespace
-
-std::optional<std::string> file_beside(const std::string& data, std::string_view ending) {
-  const std::string plain = data.ends_with(".gz") ? data.substr(0, data.size() - 3) : data;
-  for (std::string path : {data, plain}) {
-    if (std::error_code absent; fs::is_regular_file(path.append(ending), absent)) return path;
-  }
-  return {};
-}
 
 bool data_leads_to(const std::string& data, const std::string& path,
                    const PathFilter& is_read_in_folder) {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "comm/mpi/mpi_path.hpp"
+#include "comm/mpi_path.hpp"
 #include "io/hdf5/types.hpp"
 
 namespace pando::hdf5 {

@@ -1,7 +1,7 @@
 // An HDF5 file of contiguous arrays, which all ranks write at once through MPI-IO.
 #pragma once
 
-#include "comm/mpi/mpi_path.hpp"
+#include "comm/mpi_path.hpp"
 #include "io/file/output_file.hpp"
 #include "io/hdf5/hdf5.hpp"
 

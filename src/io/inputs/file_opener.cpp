@@ -1,12 +1,9 @@
 // Chooses between the reader of HDF5 and that of the formats that need parsing.
-#include <malloc.h>
-
 #include <filesystem>
 
 #include "io/hdf5/input.hpp"
 #include "io/hdf5/source.hpp"
 #include "io/inputs/read_table.hpp"
-#include "io/parsed/parsed_source.hpp"
 
 namespace pando {
 namespace {
@@ -27,11 +24,7 @@ TableOpener file_opener(Names paths) {
     const bool is_hdf5 = ranks.is_first() && is_meant_as_hdf5(paths.front());
     if (ranks.largest(is_hdf5 ? 1 : 0) == 1)
       return open_hdf5_source(ranks, log, paths, layout, expected);
-    const parsed::ReadRequest request{layout, expected};
-    parsed::ParsedTable table = read_table(ranks, log, paths, request);
-    std::unique_ptr<RowSource> source = parsed::as_source(ranks, log, std::move(table), request);
-    malloc_trim(0);  // The plan counts on having the memory that parsing took.
-    return source;
+    return open_parsed_source(ranks, log, paths, {layout, expected});
   };
 }
 

@@ -1,11 +1,14 @@
 #include "io/inputs/read_table.hpp"
 
+#include <malloc.h>
+
 #include <numeric>
 
 #include "comm/packed.hpp"
 #include "core/text.hpp"
 #include "io/inputs/text_files.hpp"
 #include "io/inputs/typed_files.hpp"
+#include "io/parsed/parsed_source.hpp"
 #include "io/parsed/table_review.hpp"
 
 namespace pando {
@@ -76,9 +79,7 @@ class TableReader {
       progress.update((is_piped ? done : std::min(done, own_bytes_)) / megabyte);
     };
     read_until_shares_meet();
-    for (const std::optional<parsed::Fault>& fault : gather_packed(ranks_, part_.fault)) {
-      if (fault) throw SharedError(fault->status, context_.table.error_for(*fault).what());
-    }
+    parsed::refuse_first_fault(ranks_, part_, context_.table);
     parsed::settle_table(ranks_, std::move(part_), context_.table);
     text_.read_query_files(ranks_);
   }
@@ -209,7 +210,7 @@ parsed::ParsedTable read_table(const Communicator& ranks, Log& log, const Names&
   if (paths.size() > 1) table.name += " and " + counted(std::ssize(paths) - 1, "more file");
   for (const inputs::InputFile& file : list.files)
     table.files.push_back({file.name(), file.format == inputs::Format::text});
-  table.store = std::make_unique<parsed::ChunkStore>(request.layout.scratch);
+  table.store = std::make_shared<parsed::ChunkStore>(request.layout.scratch);
   inputs::TableReader(ranks, log, list, request, table).read();
   if (table.plan.sparse && table.features() == 0 && !request.expected)
     refuse_on_all("the LibSVM input has no index:value pairs");
@@ -221,6 +222,15 @@ parsed::ParsedTable read_table(const Communicator& ranks, Log& log, const Names&
   }
   parsed::warn_of_mistakes(ranks, log, table, /*for_training=*/!request.expected);
   return table;
+}
+
+std::unique_ptr<RowSource> open_parsed_source(const Communicator& ranks, Log& log,
+                                              const Names& paths,
+                                              const parsed::ReadRequest& request) {
+  std::unique_ptr<RowSource> source =
+      parsed::as_source(ranks, log, read_table(ranks, log, paths, request), request);
+  malloc_trim(0);  // The plan counts on having the memory that parsing took.
+  return source;
 }
 
 }  // namespace pando

@@ -10,6 +10,11 @@ namespace pando {
 parsed::ParsedTable read_table(const Communicator& ranks, Log& log, const Names& paths,
                                const parsed::ReadRequest& request);
 
+// Collective. The same, as a source in which each rank has an equal share of the rows.
+std::unique_ptr<RowSource> open_parsed_source(const Communicator& ranks, Log& log,
+                                              const Names& paths,
+                                              const parsed::ReadRequest& request);
+
 // An opener of such files or of HDF5, or an empty one if there are no paths.
 TableOpener file_opener(Names paths);
 

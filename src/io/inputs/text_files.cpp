@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "comm/packed.hpp"
-#include "io/hdf5/files_read.hpp"
+#include "io/file/input_file.hpp"
 #include "io/text/csv_parser.hpp"
 #include "io/text/libsvm_parser.hpp"
 

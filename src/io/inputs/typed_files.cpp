@@ -5,7 +5,6 @@
 #include "comm/packed.hpp"
 #include "core/parallel.hpp"
 #include "io/arrow/arrow_cells.hpp"
-#include "io/arrow/arrow_module.hpp"
 #include "io/arrow/batch_reader.hpp"
 #include "io/arrow/delta_helper.hpp"
 
@@ -37,8 +36,7 @@ std::unique_ptr<BatchReader> open_batches(const InputFile& file, const std::stri
   ArrowFormat format =
       file.format == Format::parquet ? ArrowFormat::parquet : ArrowFormat::ipc_stream;
   if (file.format == Format::ipc_file) format = ArrowFormat::ipc_file;
-  return std::unique_ptr<BatchReader>(
-      PANDO_ARROW_FUNCTION(pando_open_batches, file.path)(path.c_str(), format));
+  return open_batch_reader(path, format, file.path);
 }
 
 // Calls `use` with the path to read. For a stream from deltalake that is a pipe, with what the

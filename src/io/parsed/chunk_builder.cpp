@@ -283,8 +283,8 @@ void ChunkBuilder::summarise_numbers(std::span<const float> values,
 
 Chunk ChunkBuilder::store() {
   const std::string sparse = plan_.sparse ? packed(sparse_) : "";
-  const auto features =
-      plan_.sparse ? std::as_bytes(std::span(sparse)) : std::as_bytes(std::span(features_));
+  const auto dense = std::span(features_).first(reading_.stores_features ? features_.size() : 0);
+  const auto features = plan_.sparse ? std::as_bytes(std::span(sparse)) : std::as_bytes(dense);
   const auto others = std::as_bytes(std::span(others_));
   Chunk chunk{.rows = {0, rows_},
               .file = reading_.file,
@@ -313,6 +313,18 @@ Chunk ChunkBuilder::store() {
   store.write(chunk.offset + chunk.features_end, others);
   store.write(chunk.offset + chunk.others_end, std::as_bytes(std::span(details)));
   return chunk;
+}
+
+std::span<const float> ChunkBuilder::finish_features() {
+  features_.resize(rows_ * plan_.features);
+  markers_.clear(features_);
+  for (int32_t column = 0; column < plan_.features; ++column) {
+    // This is what gives numbers to the cells that came as text.
+    if (!open_[column] || open_[column]->details.names.empty()) continue;
+    NameSummary unused;
+    summarise_names(column, *open_[column], unused);
+  }
+  return features_;
 }
 
 TablePart ChunkBuilder::finish() {

@@ -21,6 +21,7 @@ struct FileReading {
   text::CellRules rules;        // They have only the markers that are words.
   // Whether the file has types, so that its text is never taken for numbers.
   bool typed = false;
+  bool stores_features = true;  // Otherwise their numbers can be read from the input again.
 };
 
 // The markers of `missing` that are not numbers.
@@ -62,6 +63,9 @@ class ChunkBuilder {
 
   // Stores the rows that have been added.
   TablePart finish();
+
+  // Stores nothing, and returns the numbers of those rows' features, row-major.
+  std::span<const float> finish_features();
 
  private:
   struct OpenColumn {

@@ -15,14 +15,15 @@ constexpr int64_t passing_bytes = int64_t{4} << 20;
 
 class ParsedSource final : public RowSource {
  public:
-  ParsedSource(ParsedTable table, const ReadRequest& request)
+  ParsedSource(ParsedTable table, const ReadRequest& request, std::vector<int64_t> marks)
       : table_(std::move(table)),
         layout_(request.layout),
         markers_(layout_.missing),
         labels_(table_.plan.with_role(Role::label)),
         offsets_(table_.plan.with_role(Role::offset)),
         kept_(table_.plan.with_role(Role::kept)),
-        features_(request.expected ? request.expected->features : table_.features()) {
+        features_(request.expected ? request.expected->features : table_.features()),
+        marks_(std::move(marks)) {
     Schema schema = table_.plan.sparse ? select_sparse_columns(request) : own_schema();
     adopt(request.expected ? request.expected->schema : schema);
   }
@@ -37,7 +38,7 @@ class ParsedSource final : public RowSource {
   }
   [[nodiscard]] std::vector<int64_t> fixed_shards() const override { return marks_; }
   [[nodiscard]] RowRange readable_rows() const override { return table_.held; }
-  [[nodiscard]] bool can_deal_rows() const override { return true; }
+  [[nodiscard]] bool can_deal_rows() const override { return !table_.unstored_features; }
   [[nodiscard]] int64_t reader_bytes() const override { return passing_bytes; }
   [[nodiscard]] std::string name() const override { return table_.name; }
   [[nodiscard]] std::string locate(int64_t global_row) const override {
@@ -290,8 +291,9 @@ class ParsedSource final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> as_source(const Communicator& ranks, Log& log, ParsedTable table,
-                                     const ReadRequest& request) {
+std::unique_ptr<RowSource> as_source_in_place(Log& log, ParsedTable table,
+                                              const ReadRequest& request,
+                                              std::vector<int64_t> marks) {
   for (const StoredColumn& column : table.plan.columns) {
     if (column.role > Role::label || !column.is_duration() || request.layout.times_in_seconds)
       continue;
@@ -300,7 +302,12 @@ std::unique_ptr<RowSource> as_source(const Communicator& ranks, Log& log, Parsed
         "check that the training data had the same",
         column.name, table.name);
   }
-  auto source = std::make_unique<ParsedSource>(std::move(table), request);
+  return std::make_unique<ParsedSource>(std::move(table), request, std::move(marks));
+}
+
+std::unique_ptr<RowSource> as_source(const Communicator& ranks, Log& log, ParsedTable table,
+                                     const ReadRequest& request) {
+  std::unique_ptr<RowSource> source = as_source_in_place(log, std::move(table), request, {});
   source->deal_rows(ranks, ranks.rank(), ranks.size());
   return source;
 }

@@ -13,6 +13,12 @@ std::vector<float> stored_floats(const ParsedTable& table, const Chunk& chunk, R
                                  int32_t column) {
   const int32_t features = table.plan.features;
   const bool is_feature = column < features;
+  if (is_feature && table.unstored_features) {
+    std::vector<float> values(rows.size());
+    table.unstored_features({chunk.rows.begin + rows.begin, chunk.rows.begin + rows.end}, column,
+                            values.data());
+    return values;
+  }
   const int64_t width = is_feature ? features : table.plan.size() - features;
   const int64_t first = rows.begin * width + (is_feature ? column : column - features);
   std::vector<float> values((rows.size() - 1) * width + 1);
@@ -71,6 +77,12 @@ Error ParsedTable::error_for(const Fault& fault) const {
   return {fault.status, (fault.place ? locate(*fault.place) : "") + fault.text};
 }
 
+void refuse_first_fault(const Communicator& ranks, const TablePart& own, const ParsedTable& table) {
+  for (const std::optional<Fault>& fault : gather_packed(ranks, own.fault)) {
+    if (fault) throw SharedError(fault->status, table.error_for(*fault).what());
+  }
+}
+
 const Names& ParsedTable::names_of(int32_t column) const {
   return summary.names.at(column).dictionary.names();
 }
@@ -102,6 +114,7 @@ SparseBlock ParsedTable::read_sparse(const Chunk& chunk) const {
 }
 
 void ParsedTable::read_features(RowRange rows, int64_t width, float* values) const {
+  if (unstored_features) return unstored_features(rows, {}, values);
   for_each_chunk(rows, [&](const Chunk& chunk, RowRange within, int64_t before) {
     const std::span<float> cells(values + before * width, within.size() * width);
     store->read(chunk.offset + within.begin * width * int64_t{sizeof(float)},

@@ -23,9 +23,13 @@ struct ParsedTable {
   // Where each query starts, if LibSVM's files have their sizes beside them.
   std::vector<int64_t> query_starts;
 
-  std::unique_ptr<ChunkStore> store;
+  std::shared_ptr<ChunkStore> store;
   std::vector<Chunk> chunks;  // In order. The first and the last may reach beyond `held`.
   RowRange held;
+
+  // It is set for a frame, whose chunks do not store the features' numbers and so cannot be sent to
+  // another rank. It writes those of some rows: of one feature, or else of all, row-major.
+  std::function<void(RowRange, std::optional<int32_t> feature, float*)> unstored_features;
 
   [[nodiscard]] int32_t features() const {
     return plan.sparse ? summary.sparse_width : plan.features;
@@ -56,6 +60,9 @@ struct ParsedTable {
   void read_names(RowRange rows, int32_t column,
                   const std::function<void(RowRange, const Cells&)>& visit) const;
 };
+
+// Collective. Refuses the fault of the lowest rank that has one.
+void refuse_first_fault(const Communicator& ranks, const TablePart& own, const ParsedTable& table);
 
 // Collective. Joins the ranks' parts, which have no faults and have their lines corrected. It gives
 // each column its type, and refuses the first cell that does not suit.

@@ -148,14 +148,18 @@ void warn_of_mistakes(const Communicator& ranks, Log& log, ParsedTable& table, b
   if (table.plan.sparse) return;
   warn_of_totals(log, table);
   if (!for_training || table.summary.rows < least_rows_to_judge) return;
-  // For as long as it looks, the first rank holds the first rows in place of its own.
+  // For as long as it looks, the first rank holds the first rows in place of its own. Those of a
+  // frame stay where they are, so it looks only at as many as it has.
   const int64_t rows =
       std::clamp<int64_t>(200'000 / table.plan.features, least_rows_to_judge, 5000);
   RowRange looked_at{0, ranks.is_first() ? std::min(rows, table.summary.rows) : 0};
+  if (table.unstored_features) looked_at.end = std::min(looked_at.end, table.held.end);
   std::vector<Chunk> chunks = fetch_rows(ranks, table, looked_at);
   std::swap(table.chunks, chunks);
   std::swap(table.held, looked_at);
-  ranks.on_first([&] { warn_of_leaks(log, table); });
+  ranks.on_first([&] {
+    if (table.held.size() >= least_rows_to_judge) warn_of_leaks(log, table);
+  });
   table.chunks = std::move(chunks);
   table.held = looked_at;
 }

@@ -284,8 +284,8 @@ class MemorySource final : public RowSource {
   }
 
   [[nodiscard]] Cells names_of(int32_t column, RowRange own) const {
-    if (column == query_column) return table_.queries.read_names(own, 0);
-    if (column == group_column) return table_.groups.read_names(own, 0);
+    if (column == query_column) return cells_of(table_.queries, 0, table_.query_names, own);
+    if (column == group_column) return cells_of(table_.groups, 0, table_.group_names, own);
     if (column == label_column) return cells_of(table_.labels, 0, table_.classes, own);
     const auto listed = table_.categories.find(columns_[column]);
     return cells_of(table_.features, columns_[column],
@@ -296,17 +296,19 @@ class MemorySource final : public RowSource {
   [[nodiscard]] Cells cells_of(const MemoryMatrix& matrix, int64_t column, const SharedNames& names,
                                RowRange own) const {
     if (!names) return matrix.read_names(own, column);
-    std::vector<float> values(own.size());
-    matrix.read_column(own, column, values.data(), 1);
+    const std::vector<Exact> values = matrix.read_exact(own, column);
     const bool is_feature = &matrix == &table_.features;
+    const char* other = &matrix == &table_.labels ? "the label" : "the id";
     Cells cells{names, std::vector<int32_t>(own.size(), -1)};
     for (int64_t row = 0; row < own.size(); ++row) {
-      const float code = values[row];
-      if (std::isnan(code) || code < 0 || (is_feature && missing_.contains(code))) continue;
-      if (code != std::trunc(code) || code >= static_cast<float>(names->size())) {
+      const auto code = static_cast<double>(values[row]);
+      if (std::isnan(code) || code < 0 ||
+          (is_feature && missing_.contains(static_cast<float>(code))))
+        continue;
+      if (code != std::trunc(code) || code >= static_cast<double>(names->size())) {
         refuse("{}: {} has {}, which is no place among its {}",
                locate(first_row_ + own.begin + row),
-               is_feature ? fmt::format("column {}", column) : "the label", code,
+               is_feature ? fmt::format("column {}", column) : other, code,
                counted(std::ssize(*names), "name"));
       }
       cells.codes[row] = static_cast<int32_t>(code);

@@ -1,6 +1,7 @@
 #include "io/table/memory_table.hpp"
 
 #include "core/parallel.hpp"
+#include "core/text.hpp"
 
 namespace pando {
 namespace {
@@ -18,6 +19,37 @@ void append_numbers(const Numbers& numbers, RowRange range, std::vector<To>& to)
 int64_t start_of_row(const MemoryMatrix& matrix, int64_t row) {
   return std::visit([=](auto starts) { return static_cast<int64_t>(starts[row]); },
                     matrix.starts.view());
+}
+
+// For a matrix that has a reader. Calls use(block, how many rows of `range` come before it).
+void for_each_block(const MemoryMatrix& matrix, RowRange range,
+                    const std::function<void(const MemoryMatrix&, int64_t)>& use) {
+  const int64_t step = rows_per_block(int64_t{4} << 20, matrix.columns);
+  for (int64_t index = 0; index < range.blocks(step); ++index) {
+    const RowRange rows = range.block(index, step);
+    int64_t supplied = 0;
+    matrix.reader(rows.begin, rows.size(), [&](Numbers values) {
+      supplied = static_cast<int64_t>(values.size());
+      if (supplied == rows.size() * matrix.columns)
+        use({values, rows.size(), matrix.columns}, index * step);
+    });
+    if (supplied != rows.size() * matrix.columns) {
+      refuse("the table's reader gave {} for {} of {}", counted(supplied, "value"),
+             counted(rows.size(), "row"), counted(matrix.columns, "column"));
+    }
+  }
+}
+
+// For a dense matrix that has its values. `visit` is as below.
+template <class Visit>
+void walk_column(const MemoryMatrix& matrix, RowRange range, int64_t column, Visit visit) {
+  const bool by_rows = matrix.order == Order::row_major;
+  const int64_t step = by_rows ? matrix.columns : 1;
+  const int64_t first = range.begin * step + column * (by_rows ? 1 : matrix.rows);
+  const auto walk = [&](auto numbers) {
+    for (int64_t row = 0; row < range.size(); ++row) visit(row, numbers[first + row * step]);
+  };
+  std::visit(walk, matrix.values.view());
 }
 
 // Calls visit(place within `range`, value) for each row of one column.
@@ -40,13 +72,11 @@ void for_each_value(const MemoryMatrix& matrix, RowRange range, int64_t column, 
     };
     return std::visit(walk_cells, matrix.values.view());
   }
-  const bool by_rows = matrix.order == Order::row_major;
-  const int64_t step = by_rows ? matrix.columns : 1;
-  const int64_t first = range.begin * step + column * (by_rows ? 1 : matrix.rows);
-  const auto walk = [&](auto numbers) {
-    for (int64_t row = 0; row < range.size(); ++row) visit(row, numbers[first + row * step]);
-  };
-  std::visit(walk, matrix.values.view());
+  if (!matrix.reader) return walk_column(matrix, range, column, visit);
+  for_each_block(matrix, range, [&](const MemoryMatrix& block, int64_t before) {
+    walk_column(block, {0, block.rows}, column,
+                [&](int64_t row, auto value) { visit(before + row, value); });
+  });
 }
 
 }  // namespace
@@ -73,6 +103,11 @@ void MemoryMatrix::read_column(RowRange range, int64_t column, float* out, int64
 }
 
 void MemoryMatrix::read_rows(RowRange range, float* out) const {
+  if (reader) {
+    return for_each_block(*this, range, [&](const MemoryMatrix& block, int64_t before) {
+      block.read_rows({0, block.rows}, out + before * columns);
+    });
+  }
   // A piece stays in the cache while its columns are filled in.
   const int64_t piece_rows = std::max<int64_t>(rows_per_block(int64_t{128} << 10, columns), 16);
   parallel_ranges(host_threads(), range.size(), piece_rows, [&](int64_t begin, int64_t end) {

@@ -17,6 +17,7 @@ struct MemoryMatrix {
   // matrix has been checked.
   Numbers indices = {};
   Numbers starts = {};
+  MatrixReader reader = {};  // If it is set, it supplies the values.
 
   [[nodiscard]] bool is_sparse() const { return starts.size() > 0; }
   [[nodiscard]] int64_t count_cells(RowRange range) const;
@@ -46,6 +47,8 @@ struct MemoryTable {
   Names feature_names = {};
   std::map<int64_t, SharedNames> categories = {};  // For columns whose values are places in these.
   SharedNames classes = {};                        // Likewise for the label.
+  SharedNames query_names = {};
+  SharedNames group_names = {};
 };
 
 // Whether every rank has the whole table, as the threads of one process do, or only its own rows.

@@ -2,10 +2,9 @@
 // unusual, such as a line end within quotes, goes through split_record instead.
 #include "io/text/csv_parser.hpp"
 
-#include <fast_float/fast_float.h>
-
 #include "core/text.hpp"
 #include "data/name_forms.hpp"
+#include "io/text/read_double.hpp"
 #include "io/text/short_decimal.hpp"
 
 namespace pando::text {
@@ -112,9 +111,8 @@ const char* CsvParser::take_number(const char* at, const char* end, float& value
   value = NAN;
   if (ends_cell(at)) return at;
   double wide = 0;
-  const auto [stop, error] = fast_float::from_chars_advanced(
-      at, end, wide, fast_float::parse_options(fast_float::chars_format::general, mark));
-  if (error != std::errc{} || !ends_cell(stop) || !std::isfinite(wide)) return nullptr;
+  const char* stop = read_double(at, end, mark, wide);
+  if (stop == nullptr || !ends_cell(stop) || !std::isfinite(wide)) return nullptr;
   has_number = true;
   value = static_cast<float>(wide);
   return std::abs(wide) <= parsed::most_exact_float && !has_leading_zero({at, stop}) ? stop

@@ -1,6 +1,6 @@
 #include "io/text/libsvm_parser.hpp"
 
-#include <fast_float/fast_float.h>
+#include "io/text/read_double.hpp"
 
 #include "core/text.hpp"
 
@@ -24,8 +24,8 @@ std::string_view take_item(std::string_view& line) {
 
 double libsvm_number(std::string_view text, std::string_view item) {
   double plain = 0;
-  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), plain);
-  if (error == std::errc{} && end == text.data() + text.size()) return plain;
+  const char* end = text.data() + text.size();
+  if (!text.empty() && read_double(text.data(), end, '.', plain) == end) return plain;
   if (const std::optional<double> value = CellRules{}.number(text)) return *value;
   throw BadRow(fmt::format(": '{:.60}' does not have a number where one should be", item));
 }
