@@ -40,7 +40,7 @@ make_pack() {
   "$root/tests/bundle.sh" "$1" "$build/bin/"{pando,kernel-tests}"$2"
   for name in pando kernel-tests; do [[ -z $2 ]] || mv "$1/bin/$name$2" "$1/bin/$name"; done
   cp "$root/tests/gpu-steps.sh" "$1/gpu-check.sh"
-  cp "$root/tests/gpu-bytes.sh" "$1"
+  cp "$root"/tests/{gpu-bytes.sh,gpu_python.py} "$1"
   "$build/bin/pando-build-plugin" "$root/plugins/logistic.cpp" --out "$1/logistic.so"
   install -D -m 644 -t "$1/bench" "$root"/tests/bench/*.py
   cat >>"$1/env.sh" <<'ENV'

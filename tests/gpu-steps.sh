@@ -12,6 +12,7 @@
 #   tune       a search against the CPU's, and its time
 #   xgboost    rounds beside XGBoost's, at 10.5M x 28
 #   shapes     rounds beside XGBoost's, on the other workloads
+#   python     the Python package, if python3 has it: arrays on the GPU, and the user's own functions
 #   sanitizer  compute-sanitizer
 #
 # The host supplies the driver, NCCL, compute-sanitizer, and a python3 with NumPy, SciPy, h5py and
@@ -20,7 +21,7 @@
 # Exit status: 0 all passed; 1 a step failed; 2 bad usage; 3 none failed, but some were not run.
 set -euo pipefail
 
-all_groups=(bytes times nccl job tune xgboost shapes sanitizer)
+all_groups=(bytes times nccl job tune xgboost shapes python sanitizer)
 time_limit=${PANDO_CHECK_SECONDS:-1200}
 rehearsal=false
 if [[ ${1:-} == rehearse ]]; then rehearsal=true && shift; fi
@@ -194,6 +195,13 @@ group_shapes() {
   step "beside XGBoost, on the other workloads" beside_xgboost --trainer pando xgboost \
     --workload small tall wide holes classes claims --scoring on --repeats 1
 }
+
+python_package() {
+  needs "python3 cannot import pandoboost" python3 -c 'import pandoboost' &&
+    within 100 env XLA_PYTHON_CLIENT_PREALLOCATE=false python3 "$pack/gpu_python.py"
+}
+
+group_python() { $rehearsal || step "the Python package, GPU against CPU" python_package; }
 
 # The kernel tests call the kernels one by one, and this calls them as the program does.
 short_training() {

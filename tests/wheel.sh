@@ -14,7 +14,7 @@ python3 -m venv fresh
 fresh_pip() { fresh/bin/pip --quiet --disable-pip-version-check "$@"; }
 
 say "building the wheel from a git URL, without MPI, HDF5 or CUDA"
-hidden=(-DPANDO_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{MPI,HDF5,OpenMP,Boost,fmt,ZLIB}=ON)
+hidden=(-DPANDO_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{MPI,HDF5,OpenMP,Boost,fmt,ZLIB}"=ON")
 CMAKE_ARGS="${hidden[*]}" fresh_pip wheel --no-deps "git+file://$root@$(git -C "$root" rev-parse HEAD)"
 fresh_pip install --no-deps --target alone pandoboost-*.whl
 others=$(readelf -d alone/pandoboost/_engine*.so | grep NEEDED |

@@ -19,6 +19,7 @@ enum class Output : uint8_t {
   shap,        // For each output, each feature's contribution to the margin, and then the bias.
   // For each output, a square matrix, row by row, that divides those among pairs of features.
   interactions,
+  features,  // The values that the trees test, with those that pando derives from the columns.
 };
 
 // Under MPI these are of the rank's own rows, or of its share of the files.

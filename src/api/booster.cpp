@@ -101,7 +101,8 @@ void Booster::save(const std::string& path) const {
 
 Predictions Booster::predict(const Session& session, const Table& table, Output output,
                              const Params& params) const {
-  constexpr std::array spellings{"value", "margin", "class", "leaf", "shap", "interactions"};
+  constexpr std::array spellings{"value", "margin",       "class",   "leaf",
+                                 "shap",  "interactions", "features"};
   Predictions result;
   run_call(session, [&](LibraryCall& call) {
     const Communicator& ranks = call.ranks();

@@ -57,7 +57,11 @@ void require_whole(const CustomFunctions& custom) {
       refuse("a custom objective or metric needs a function, and a name in UTF-8");
   };
   if (custom.objective) require(custom.objective->name, custom.objective->derive != nullptr);
-  for (const CustomMetric& metric : custom.metrics) require(metric.name, metric.value != nullptr);
+  for (const CustomMetric& metric : custom.metrics) {
+    require(metric.name, metric.value != nullptr);
+    if (std::ranges::count(custom.metrics, metric.name, &CustomMetric::name) > 1)
+      refuse("two metrics are both named {:.60}; give each a name of its own", metric.name);
+  }
 }
 
 // What the ranks must have in common besides their options, under the names that messages use.

@@ -110,6 +110,7 @@ int32_t TaskQueue::await_answer() {
   for (;;) {
     for (const Stopwatch watch; group_.is_first() && !answer_ && watch.seconds() < 0.1;) {
       poll();
+      if (work_.while_idle) work_.while_idle();
       const Watchdog::Wait idle = world_.expect("hear from the queue of fits");
       if (!answer_) std::this_thread::sleep_for(std::chrono::microseconds(200));
     }

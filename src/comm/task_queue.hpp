@@ -21,6 +21,7 @@ class TaskQueue {
     double timeout;  // Seconds of silence after which a group is taken for dead.
     // If set, the world's first asks this as it polls, and halts all groups once it is true.
     std::function<bool()> is_late = {};
+    std::function<void()> while_idle = {};  // If set, a group's first calls it while it waits.
   };
 
   // Collective over the world, whose groups are runs of its ranks.

@@ -36,9 +36,12 @@ nb::object as_memoryview(std::span<Byte> bytes) {
                                            std::is_const_v<Byte> ? PyBUF_READ : PyBUF_WRITE));
 }
 
+// What a signal's handler raised to end the program, such as KeyboardInterrupt, while this thread
+// was in a library. PythonCall raises it again once the engine's call has ended.
+inline thread_local std::exception_ptr interruption;
+
 // Runs work that calls a Python library, with the GIL. An exception from there becomes an Error
-// that starts with `trouble`. Ctrl-C is put back, so that it is raised when the engine's call has
-// ended.
+// that starts with `trouble`.
 template <class Work>
 auto calling_python(Status status, std::string_view trouble, Work work) {
   const nb::gil_scoped_acquire gil;
@@ -46,8 +49,8 @@ auto calling_python(Status status, std::string_view trouble, Work work) {
     return work();
   } catch (const nb::python_error& error) {
     if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
-    if (error.matches(PyExc_KeyboardInterrupt)) {
-      PyErr_SetInterrupt();
+    if (!error.matches(PyExc_Exception)) {
+      interruption = std::current_exception();
       throw Error(Status::stopped, "stopped on request");
     }
     throw Error(status, fmt::format("{}: {:.500}", trouble, nb::str(error.value()).c_str()));

@@ -8,6 +8,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/state.hpp"
+#include "io/model/ubjson.hpp"
+#include "params/option_table.hpp"
 #include "python/python_call.hpp"
 #include "python/table_binding.hpp"
 #include "report/model_card.hpp"
@@ -87,11 +89,21 @@ auto with_text(const nb::bytes& bytes, Work work) {
   return work(std::move(text));
 }
 
+Booster booster_from_bytes(std::string bytes) {
+  return Booster::from_json(starts_as_ubjson(bytes) ? json_from_ubjson(bytes, "the model")
+                                                    : std::move(bytes));
+}
+
+bool derives_features(const Booster& booster) {
+  const Schema& schema = booster.state().model.schema;
+  return !schema.shifted.empty() || !schema.extras.empty();
+}
+
 void bind_booster(nb::module_& module) {
   nb::class_<Booster>(module, "Booster")
       .def_static("load", [](const nb::bytes& path) { return with_text(path, Booster::load); })
       .def_static("from_json",
-                  [](const nb::bytes& text) { return with_text(text, Booster::from_json); })
+                  [](const nb::bytes& text) { return with_text(text, booster_from_bytes); })
       .def("save",
            [](const Booster& booster, const nb::bytes& path) {
              with_text(path, [&](const std::string& name) { booster.save(name); });
@@ -108,6 +120,9 @@ void bind_booster(nb::module_& module) {
       .def("card", card_of)
       .def_prop_ro("attributes",
                    [](const Booster& booster) { return booster.state().model.attributes; })
+      .def_prop_ro("missing",
+                   [](const Booster& booster) { return booster.state().model.schema.missing; })
+      .def_prop_ro("derives_features", derives_features)
       .def_prop_ro("objective", &Booster::objective)
       .def_prop_ro("features", &Booster::features)
       .def_prop_ro("outputs", &Booster::outputs)
@@ -154,6 +169,15 @@ nb::tuple search_and_blend(nb::handle session, const ParamWords& words, const Ta
                         by_metric(result.test));
 }
 
+// The parameter that a key is a spelling of, if that takes a number. Otherwise it is empty.
+std::string number_parameter(const std::string& key) {
+  static const auto spellings = spellings_for(on::train);
+  const auto found = spellings.find(with_hyphens(key));
+  if (found == spellings.end()) return {};
+  const Option& option = *found->second;
+  return option.kind == Kind::integer || option.kind == Kind::number ? option.name : "";
+}
+
 void translate_error(const std::exception_ptr& thrown, void* /*unused*/) {
   try {
     std::rethrow_exception(thrown);
@@ -170,12 +194,14 @@ void bind_engine(nb::module_& module) {
   // Models that a notebook or a test runner still holds at exit are no leak of the module's.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(PythonCall::end_other_calls));
   module.attr("version") = PANDO_VERSION;
   bind_table(module);
   bind_booster(module);
   const auto maybe = nb::arg().none();
   module.def("train", train_booster, nb::arg(), nb::arg(), nb::arg(), maybe, maybe, nb::arg(),
              maybe, nb::arg());
+  module.def("number_parameter", number_parameter);
   module.def("cv", cross_validate);
   module.def("auto", search_and_blend, nb::arg(), nb::arg(), nb::arg(), maybe);
 }

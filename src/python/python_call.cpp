@@ -11,6 +11,22 @@ namespace {
 // Taking the GIL can cost milliseconds while other threads are busy, and a round may take less.
 constexpr double seconds_between_polls = 0.02;
 
+// The calls that are under way in the process, and the thread that is ending it, if any is.
+std::atomic<int> open_calls = 0;
+std::atomic<std::thread::id> exiting_thread;
+
+bool must_make_way_for_exit(std::thread::id thread) {
+  const std::thread::id exiting = exiting_thread;
+  return exiting != std::thread::id() && exiting != thread;
+}
+
+// A thread that raises SystemExit ends quietly.
+void exit_thread_if_asked() {
+  if (!must_make_way_for_exit(std::this_thread::get_id())) return;
+  PyErr_SetNone(PyExc_SystemExit);
+  throw nb::python_error();
+}
+
 // A copy, since Python may keep the array.
 nb::object as_numpy(std::span<const float> values) {
   return nb::ndarray<nb::numpy, const float>(values.data(), {values.size()})
@@ -31,6 +47,7 @@ void copy_result(nb::handle array, std::span<float> to) {
 }  // namespace
 
 PythonCall::PythonCall(nb::handle settings) : asks_to_stop_(settings.attr("asks_to_stop")) {
+  exit_thread_if_asked();
   if (const nb::object ranks = settings.attr("comm"); !ranks.is_none())
     session_.transport = mpi4py_transport(ranks);
   session_.device = nb::cast<std::string>(settings.attr("device"));
@@ -43,6 +60,15 @@ PythonCall::PythonCall(nb::handle settings) : asks_to_stop_(settings.attr("asks_
     if (level != LogLevel::warning && !wants_all) return;
     guard("the log", [&] { settings.attr("log")(as_str(line), level == LogLevel::warning); });
   };
+  ++open_calls;
+}
+
+PythonCall::~PythonCall() { --open_calls; }
+
+void PythonCall::end_other_calls() {
+  exiting_thread = std::this_thread::get_id();
+  const nb::gil_scoped_release released;
+  while (open_calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 void PythonCall::guard(std::string_view function, const std::function<void()>& work) {
@@ -59,6 +85,7 @@ void PythonCall::guard(std::string_view function, const std::function<void()>& w
 // Python runs its signal handlers only on the main thread, so only the caller's thread asks for
 // that.
 bool PythonCall::should_stop() {
+  if (must_make_way_for_exit(callers_thread_)) return true;
   if (std::this_thread::get_id() != callers_thread_ || is_stopping_ ||
       since_poll_.seconds() < seconds_between_polls)
     return is_stopping_;
@@ -75,7 +102,9 @@ bool PythonCall::should_stop() {
 }
 
 void PythonCall::raise_own_exception() {
+  if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
   if (raised_) std::rethrow_exception(raised_);
+  exit_thread_if_asked();
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
@@ -109,7 +138,7 @@ CustomFunctions PythonCall::custom_functions(nb::handle custom) {
   return functions;
 }
 
-// Ctrl-C often lands in a callback. It is then a request to stop, so that a checkpoint is written.
+// KeyboardInterrupt from a callback is a request to stop, so that a checkpoint is written.
 RoundCallback PythonCall::round_callback(nb::handle function) {
   if (function.is_none()) return {};
   return [this, function](const Round& round) {

@@ -18,6 +18,13 @@ class PythonCall {
  public:
   // `settings` is a pandoboost._session.Session.
   explicit PythonCall(nb::handle settings);
+  PythonCall(const PythonCall&) = delete;
+  PythonCall& operator=(const PythonCall&) = delete;
+  ~PythonCall();
+
+  // For Python's exit. It stops the calls of other threads, waits for them, and lets those threads
+  // start no more. One that asked for the GIL later would abort the process.
+  static void end_other_calls();
 
   // Returns work(session), which is run without the GIL.
   template <class Work>

@@ -278,8 +278,10 @@ void Fit::add_tree_ahead(TreeId tree_id, bool more) {
   const TreeId next = ends_round ? TreeId{tree_id.seed, tree_id.round + 1, 0}
                                  : TreeId{tree_id.seed, tree_id.round, tree_id.output + 1};
   // A metric that the host computes would have to wait behind the next tree, so that is not
-  // started.
-  const bool starts_next = !ends_round || (more && !round_metrics_->needs_host());
+  // started. Nor is it if the caller's own objective would then run before this round's callback.
+  const bool waits_for_host =
+      round_metrics_->needs_host() || parameters_.custom.function != nullptr;
+  const bool starts_next = !ends_round || (more && !waits_for_host);
   const GradientTask next_task = gradients_->task(next);
   const bool bounds_next = starts_next && parameters_.outputs == 1 && is_simple(next_task.loss);
 

@@ -27,6 +27,7 @@ FitRunner::FitRunner(const Context& context, const Device& device, TrainingReque
     : context_(context),
       world_(context.ranks),
       log_(context.log),
+      control_(control),
       request_(std::move(request)),
       params_(request_.params),
       search_params_(std::move(search)),
@@ -185,6 +186,9 @@ void FitRunner::load(int32_t max_bins) {
 }
 
 void FitRunner::drain(TaskQueue::Work work, const std::function<void(TaskQueue&)>& take_tasks) {
+  // A caller may be able to hear of a stop only on its own thread, whose group may have no fit
+  // left.
+  work.while_idle = [this] { control_.stop_cause(); };
   TaskQueue queue(world_, group_, std::move(work));
   share_errors([&] { take_tasks(queue); },
                [&](bool failed) {

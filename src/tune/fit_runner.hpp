@@ -100,6 +100,7 @@ class FitRunner {
   const Context& context_;
   const Communicator& world_;
   Log& log_;
+  const RunControl& control_;
   TrainingRequest request_;
   TrainParams& params_;
   SearchParams search_params_;

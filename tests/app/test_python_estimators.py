@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import pandoboost
 from harness import assert_close, make_rows, predict, train, write
 from pandoboost import InputError, PandoClassifier, PandoRanker, PandoRegressor
 from scripts import make_orders
@@ -281,3 +282,98 @@ def test_a_notebook_shows_the_curves_and_the_importance_as_text():
     assert f"best round: {model.best_iteration + 1}<" in card
     assert "&lt;script&gt;0" in card
     assert "<script" not in card
+
+
+def test_two_spellings_of_a_parameter_must_agree():
+    x, y, _ = make_rows("reg", 100)
+    with pytest.raises(InputError, match=r"`learning_rate` is 0.5 and `eta` is 0.01, but"):
+        PandoRegressor(eta=0.01).set_params(learning_rate=0.5).fit(x, y)
+    model = PandoRegressor(rounds=3)
+    model.rounds = 4
+    assert clone(model).fit(x, y).get_booster().rounds == 4
+    assert pandoboost.train({"n_estimators": 3}, x, y, rounds=2).rounds == 2
+    assert (
+        PandoRegressor(objective="quantile", alpha=0.9, reg_alpha=1).fit(x, y).predict(x).mean()
+        > y.mean()
+    )
+
+
+def test_a_subclass_keeps_its_own_arguments_and_passes_on_the_rest():
+    class Mine(PandoClassifier):
+        def __init__(self, note="", **more):
+            super().__init__(**more)
+            self.note = note
+
+    x, y, _ = make_rows("binary", 100)
+    model = clone(Mine(note="mine", n_estimators=3)).fit(x, y)
+    assert (model.note, model.get_booster().rounds) == ("mine", 3)
+
+
+def test_xgboosts_defaults_serve_many_classes_and_the_training_rows_are_known_in_any_form():
+    x, y, weight = make_rows("multi", 300)
+    model = PandoClassifier(
+        **xgboost.XGBClassifier(n_estimators=2, interaction_constraints="").get_params()
+    )
+    model.fit(
+        x,
+        y.tolist(),
+        sample_weight=weight,
+        eval_set=zip([x, x[:50]], [pd.Series(y), y[:50]], strict=True),
+    )
+    assert model.n_classes_ == 4
+    assert list(model.evals_result_) == ["validation_0", "validation_1"]
+
+
+def test_missing_and_the_best_round_pass_between_pando_and_xgboost():
+    x, y, _ = make_rows("reg", 400)
+    x = np.nan_to_num(x, nan=-999)
+    ours = PandoRegressor(n_estimators=5, missing=-999).fit(x, y)
+    assert_close(ours.to_xgboost().predict(x), ours.predict(x))
+    theirs = xgboost.XGBRegressor(missing=-999, early_stopping_rounds=5)
+    theirs.fit(x[:300], y[:300], eval_set=[(x[300:], y[300:])], verbose=False)
+    ours.load_model(theirs.get_booster().save_raw("ubj"))
+    assert_close(ours.predict(x), theirs.predict(x))
+
+
+def test_xgboost_is_given_derived_features_after_a_warning():
+    frame = make_orders(300)[["account", "day"]]
+    model = PandoRegressor(n_estimators=5).fit(frame, frame["account"] % 7)
+    with pytest.warns(pandoboost.PandoWarning, match="features that pando derives"):
+        theirs = model.to_xgboost()
+    features = model.get_booster().predict(frame, "features")
+    assert_close(theirs.predict(features, validate_features=False), model.predict(frame))
+
+
+def test_columns_are_found_by_names_of_any_kind():
+    x, y, _ = make_rows("reg", 200, columns=3)
+    for names in ([2020, 2021, 2022], ["", "a", "b"]):
+        frame = pd.DataFrame(x, columns=names)
+        model = PandoRegressor(n_estimators=3).fit(frame, y)
+        assert model.n_features_in_ == 3
+        assert np.array_equal(
+            model.predict(frame[[names[0], names[2], names[1]]]), model.predict(x)
+        )
+
+
+def test_labels_of_other_kinds_come_back_as_they_were():
+    frame = pd.DataFrame({"x": np.arange(100.0) % 2})
+    stamps = pd.to_datetime(frame["x"], unit="D", utc=True)
+    for y in (pd.cut(frame["x"], 2), stamps, frame["x"].astype(int).astype(str)):
+        assert PandoClassifier(n_estimators=5).fit(frame, y).predict(frame).tolist() == y.tolist()
+    model = PandoClassifier(n_estimators=5, drop_unlabelled=True).fit(
+        frame.assign(y=y.mask(y.index == 0)), "y"
+    )
+    assert model.predict(frame).tolist() == y.tolist()
+
+
+def test_a_rankers_score_is_its_own_metric():
+    x, y, _ = make_rows("multi", 200)
+    qid = np.arange(200) // 20
+    model = PandoRanker(n_estimators=2, eval_at=2).fit(
+        x, y, qid=qid[:, None], eval_set=(x, y), eval_qid=[qid]
+    )
+    assert model.score(x, y, qid) == model.evals_result_["validation_0"]["ndcg@2"][-1]
+    with pytest.raises(InputError, match="`group` adds up to 20, but X has 200 rows"):
+        model.fit(x, y, group=[20])
+    with pytest.raises(InputError, match="cannot be a function"):
+        PandoRanker(objective=max).fit(x, y, qid=qid)

@@ -289,3 +289,23 @@ def test_what_a_frame_loses_is_warned_of_at_the_callers_line():
         model.predict(frame[:1].assign(shop="new"))
     with pytest.raises(InputError, match=r"lacks 1 column that the model .*'size'"):
         model.predict(frame.drop(columns="size"))
+
+
+def test_labels_beside_a_table_are_read_as_a_column_would_be():
+    frame = make_orders(300)
+    features = frame[["size", "shop"]]
+    for y in (" " + frame["y"], pa.array(frame["y"]), pl.Series(frame["y"])):
+        assert model_of(features, y) == model_of(frame[["size", "shop", "y"]], "y")
+    assert model_of(features, frame["wait"]) == model_of(features, frame["wait"].dt.total_seconds())
+
+
+def test_a_category_that_looks_like_a_date_stays_a_category():
+    frame = make_orders(300)
+    days = pd.Categorical(np.where(frame["gift"], "1/2/20", "1/3/20"))
+    model = pandoboost.train({"rounds": 2}, frame[["size"]].assign(day=days), frame["y"])
+    assert model.predict(frame[["size"]].assign(day=days), "features").shape == (300, 2)
+
+
+def test_what_is_no_table_is_named():
+    with pytest.raises(InputError, match=r"cannot be a LazyFrame, .*collect\(\)"):
+        model_of(pl.from_pandas(make_orders(50)).lazy(), "y")

@@ -204,3 +204,52 @@ def test_a_job_stops_before_its_time_limit_and_ends_all_ranks_on_an_exception():
         "ZeroDivisionError"
         in run_script(failing, status=1, ranks=2, runner=["-m", "pandoboost"]).stderr
     )
+
+
+def test_an_exit_on_one_rank_ends_the_job():
+    exiting = ON_RANKS + "comm.rank == 1 and exit('no input')\ncomm.barrier()"
+    assert "no input" in run_script(exiting, status=1, ranks=2, runner=["-m", "pandoboost"]).stderr
+
+
+def test_a_rank_with_no_labels_takes_their_kind_from_the_others():
+    code = """
+x = np.random.default_rng(0).random((200, 2))
+y, is_first = np.where(x[:, 0] > x[:, 1], "a", "b"), comm.rank == 0
+for table in (x, pd.DataFrame(x)):
+    expected = pandoboost.train({"rounds": 2}, table, y).to_json()
+    own = (table[:0], []) if is_first else (table, y)
+    assert pandoboost.train({"rounds": 2}, *own, comm=comm).to_json() == expected
+    own = (table[:9], [None] * 9) if is_first else (table, y)
+    found = pandoboost.cv({"rounds": 2}, *own, drop_unlabelled=True, verbose=comm.rank, comm=comm)
+    assert found.metric == "logloss"
+"""
+    run_script(ON_RANKS + code, ranks=2)
+
+
+def test_on_gpus_functions_take_turns_as_on_the_cpu_and_ctrl_c_reaches_a_busy_group():
+    code = """
+import os, signal, threading, time, numpy as np, pytest
+x, order = np.random.default_rng(0).random((200, 2)), []
+def objective(y, margin):
+    order.append("objective")
+    return margin - y, 1 + 0 * y
+params = {"objective": objective, "max_depth": 2, "device": "cuda"}
+pandoboost.train(params, x, x.sum(1), rounds=3, callbacks=[lambda ended: order.append("callback")])
+assert order == ["objective", "callback"] * 3
+
+# The caller's own GPU ends its fit at once, and then only waits for the other's.
+slow_calls, first_is_done = [], threading.Event()
+def slow_elsewhere(y, margin):
+    if threading.current_thread() is threading.main_thread():
+        order.append("own")
+        order.count("own") == 50 and first_is_done.set()
+    else:
+        slow_calls.append(first_is_done.wait() and time.sleep(0.2))
+        len(slow_calls) == 2 and os.kill(os.getpid(), signal.SIGINT)
+    return margin - y, 1 + 0 * y
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with pytest.raises(KeyboardInterrupt):
+    pandoboost.cv(params, x, x.sum(1), objective=slow_elsewhere, rounds=50, folds=2, gpus=2)
+assert len(slow_calls) < 10
+"""
+    run_script(code, gpu=True)

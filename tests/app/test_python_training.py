@@ -284,3 +284,54 @@ def test_importing_loads_no_heavy_package_and_no_mpi():
     *modules, libraries = json.loads(run_script(code).stdout)
     assert not {"sklearn", "pandas", "pyarrow", "scipy", "mpi4py", "tqdm"} & set(modules)
     assert not re.search("libmpi|libhdf5", libraries)
+
+
+@pytest.mark.parametrize("place", ["objective", "eval_metric"])
+def test_ctrl_c_within_a_function_waits_for_the_round_and_its_checkpoint(place):
+    x, y, _ = make_rows("reg", 200)
+    calls = []
+
+    def function(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            signal.raise_signal(signal.SIGINT)
+            threading.Event().wait(0.05)
+        return squared(*arguments) if place == "objective" else 0
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        pandoboost.train({place: function}, x, y, checkpoint="saved")
+    assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+    assert len(calls) == 3
+    assert pandoboost.train({place: function}, x, y, checkpoint="saved", rounds=5).rounds == 5
+    assert len(calls) == 5
+
+
+def test_functions_of_one_name_each_get_a_curve():
+    x, y, _ = make_rows("reg", 100)
+    metrics = [lambda y, p: 1, Metric(lambda y, p: 2, higher_is_better=1)]
+    history = pandoboost.train({"rounds": 1, "eval_metric": metrics}, x, y).history["train"]
+    assert (history["<lambda>"], history["<lambda>_2"]) == ([1], [2])
+
+
+def test_an_exit_while_an_array_is_being_read_is_not_lost():
+    class Exiting:
+        shape, dtype = (100, 2), np.dtype("f4")
+
+        def __getitem__(self, rows):
+            raise SystemExit(3)
+
+    with pytest.raises(SystemExit):
+        pandoboost.train({}, Exiting(), np.zeros(100))
+
+
+def test_python_exits_cleanly_while_another_thread_trains():
+    code = """
+import threading, numpy as np, pandoboost
+x, started = np.random.rand(100, 3), threading.Event()
+def fit():
+    pandoboost.train({"rounds": 10**7}, x, x[:, 0] > x[:, 1], callbacks=[lambda _: started.set()])
+threading.Thread(target=fit, daemon=True).start()
+started.wait()
+"""
+    assert run_script(code).stderr == ""

@@ -14,6 +14,11 @@ int64_t list_size(std::string_view format) {
   return whole_text_as<int64_t>(format.substr(fixed_list_format.size())).value_or(0);
 }
 
+// The interface allows a field to have no name.
+std::string name_of_field(const ArrowSchema& field) {
+  return field.name != nullptr ? field.name : "";
+}
+
 bool is_pandas_index(std::string_view name) {
   return (name.starts_with("__index_level_") && name.ends_with("__")) ||
          name == "__null_dask_index__";
@@ -27,7 +32,7 @@ void add_flat_columns(const ArrowSchema& schema, FlatColumn column,
   column.format = schema.format;
   if (column.format == struct_format) {
     for (const ArrowSchema* child : std::span(schema.children, schema.n_children)) {
-      column.name = stem + child->name;
+      column.name = stem + name_of_field(*child);
       add_flat_columns(*child, column, columns, notes);
     }
   } else if (column.format.starts_with(fixed_list_format)) {
@@ -113,10 +118,11 @@ std::vector<FlatColumn> flat_columns(const ArrowSchema& schema, Names& notes) {
   std::vector<FlatColumn> columns;
   for (int index = 0; index < schema.n_children; ++index) {
     const ArrowSchema& field = *schema.children[index];
-    if (is_pandas_index(field.name)) {
+    const std::string name = name_of_field(field);
+    if (is_pandas_index(name)) {
       notes.emplace_back("pandas' index left out");
     } else {
-      add_flat_columns(field, {field.name, field.name, index, {}}, columns, notes);
+      add_flat_columns(field, {name, name, index, {}}, columns, notes);
     }
   }
   return columns;

@@ -41,9 +41,11 @@ FrameColumns::FrameColumns(const Frame& frame, const MemoryTable& beside, DataLa
     described_.types.push_back(arrow_data::type_of_format(column.format).value());
     described_.formats.push_back(column.format);
   }
+  if (layout.text.names.size() == described_.header.size())
+    described_.header = std::exchange(layout.text.names, {});
   if (std::ranges::all_of(described_.header, &std::string::empty)) described_.header.clear();
   if (beside.labels.columns > 0) {
-    layout.label = add_array(beside.labels, "label", beside.classes.get());
+    layout.label = add_array(beside.labels, "label", beside.classes);
     layout.label_given = true;
   }
   if (beside.weights.columns > 0) {
@@ -52,13 +54,13 @@ FrameColumns::FrameColumns(const Frame& frame, const MemoryTable& beside, DataLa
   }
   if (beside.offsets.columns > 0) layout.offset = add_array(beside.offsets, "base margin");
   if (beside.queries.columns > 0)
-    layout.query = add_array(beside.queries, "query", beside.query_names.get());
+    layout.query = add_array(beside.queries, "query", beside.query_names);
   if (beside.groups.columns > 0)
-    layout.group = add_array(beside.groups, "group", beside.group_names.get());
+    layout.group = add_array(beside.groups, "group", beside.group_names);
 }
 
 std::string FrameColumns::add_array(const MemoryMatrix& matrix, const std::string& stem,
-                                    const Names* names) {
+                                    const SharedNames& names) {
   std::string listed;
   for (int64_t index = 0; index < matrix.columns; ++index) {
     // Where columns have no names, they go by their places.

@@ -10,7 +10,8 @@ namespace pando {
 
 class FrameColumns {
  public:
-  // The frame and the table must outlive it. `layout` is changed to name the arrays' columns.
+  // The frame and the table's arrays must outlive it. `layout` is changed to name the arrays'
+  // columns.
   FrameColumns(const Frame& frame, const MemoryTable& beside, DataLayout& layout);
 
   [[nodiscard]] const Frame& frame() const { return frame_; }
@@ -25,14 +26,14 @@ class FrameColumns {
 
  private:
   struct ArrayColumn {
-    const MemoryMatrix& matrix;
+    MemoryMatrix matrix;
     int64_t index;
-    const Names* names;  // If set, the values are places in these.
+    SharedNames names;  // If set, the values are places in these.
   };
 
   // Adds each column of an array, and returns their names with commas between.
   std::string add_array(const MemoryMatrix& matrix, const std::string& stem,
-                        const Names* names = nullptr);
+                        const SharedNames& names = {});
   static void fill_from(const ArrayColumn& array, RowRange piece, bool wants_names, int32_t column,
                         parsed::ChunkBuilder& builder, int64_t& row);
 

@@ -25,7 +25,7 @@ class FrameReader {
   // Collective. `request` is changed to name the arrays that lie beside the frame.
   FrameReader(const Communicator& ranks, Log& log, const Frame& frame, const MemoryTable& beside,
               parsed::ReadRequest& request, parsed::ParsedTable& table)
-      : columns_(frame, beside, request.layout),
+      : columns_(frame, with_shared_label_kind(ranks, beside), request.layout),
         request_{request.layout},
         store_(table.store),
         file_(ranks.rank()) {

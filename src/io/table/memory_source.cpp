@@ -316,7 +316,7 @@ class MemorySource final : public RowSource {
     return cells;
   }
 
-  const MemoryTable& table_;
+  MemoryTable table_;
   std::string name_;
   std::string expected_by_;  // Empty for a training set that follows no model.
   DataLayout layout_;
@@ -335,11 +335,13 @@ class MemorySource final : public RowSource {
 }  // namespace
 
 TableOpener memory_opener(const MemoryTable& table, std::string name, Holding holding) {
-  return [&table, name = std::move(name), holding](
+  return [&given = table, name = std::move(name), holding](
              const Communicator& ranks, Log& /*log*/, const DataLayout& layout,
              const std::optional<ExpectedFeatures>& expected) {
+    const bool is_divided = holding == Holding::own_rows && ranks.size() > 1;
+    const MemoryTable table = is_divided ? with_shared_label_kind(ranks, given) : given;
     std::vector<int64_t> marks;
-    if (holding == Holding::own_rows && ranks.size() > 1) marks = join_shards(ranks, table, name);
+    if (is_divided) marks = join_shards(ranks, table, name);
     std::optional<int64_t> cells;
     if (table.features.is_sparse()) {
       const int64_t own = table.features.count_cells({0, table.features.rows});

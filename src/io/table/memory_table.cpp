@@ -128,6 +128,16 @@ std::vector<Exact> MemoryMatrix::read_exact(RowRange range, int64_t column) cons
   return exact;
 }
 
+MemoryTable with_shared_label_kind(const Communicator& ranks, MemoryTable table) {
+  if (ranks.largest(table.classes ? 1 : 0) == 0 || table.classes || table.labels.columns != 1)
+    return table;
+  bool has_label = false;
+  for_each_value(table.labels, {0, table.labels.rows}, 0,
+                 [&](int64_t /*row*/, auto label) { has_label = has_label || !std::isnan(label); });
+  if (!has_label) table.classes = std::make_shared<const Names>();
+  return table;
+}
+
 Cells MemoryMatrix::read_names(RowRange range, int64_t column) const {
   Names names;
   std::vector<int32_t> codes(range.size());

@@ -51,10 +51,14 @@ struct MemoryTable {
   SharedNames group_names = {};
 };
 
+// Collective, among ranks that each have their own rows. One that has no label to show their kind
+// takes the labels for named classes if another rank does.
+MemoryTable with_shared_label_kind(const Communicator& ranks, MemoryTable table);
+
 // Whether every rank has the whole table, as the threads of one process do, or only its own rows.
 enum class Holding : uint8_t { whole_table, own_rows };
 
-// `table` must outlive the source. `name` is what messages call it.
+// `table` must outlive the opener, and its arrays the source. `name` is what messages call it.
 TableOpener memory_opener(const MemoryTable& table, std::string name, Holding holding);
 
 }  // namespace pando

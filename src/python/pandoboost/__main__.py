@@ -14,6 +14,7 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from typing import NoReturn
 
 from pandoboost import Error, Stopped, _job
 
@@ -50,12 +51,20 @@ def read_arguments() -> argparse.Namespace:
     return arguments
 
 
-def end_all_ranks(status: int) -> None:
-    """The other ranks may be waiting for this one, so MPI must not wait for them in turn."""
+def end_job(status: int, patience: float = 0) -> NoReturn:
+    """The other ranks may be waiting for this one, so MPI must not wait for them in turn.
+
+    They get `patience` seconds to come here too, and are then aborted.
+    """
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
-        sys.stdout.flush()
-        mpi.COMM_WORLD.Abort(status)
+        deadline = time.monotonic() + patience
+        all_came = mpi.COMM_WORLD.Ibarrier() if patience > 0 else None
+        while all_came is None or not all_came.Test():
+            if time.monotonic() >= deadline:
+                sys.stdout.flush()
+                mpi.COMM_WORLD.Abort(status)
+            time.sleep(0.01)
     sys.exit(status)
 
 
@@ -75,10 +84,16 @@ def main() -> None:
         runpy.run_path(str(script), run_name="__main__")
     except Stopped as stop:
         print(f"pando: {stop}; run the same command to go on", file=sys.stderr)
-        sys.exit(stop.status)
-    except Exception as error:
+        end_job(stop.status, patience=25)
+    except SystemExit as asked:
+        if asked.code is None or asked.code == 0:
+            return
+        if not isinstance(asked.code, int):
+            print(asked.code, file=sys.stderr)
+        end_job(asked.code if isinstance(asked.code, int) else 1)
+    except BaseException as error:
         traceback.print_exc()
-        end_all_ranks(error.status if isinstance(error, Error) else 1)
+        end_job(error.status if isinstance(error, Error) else 1)
 
 
 if __name__ == "__main__":

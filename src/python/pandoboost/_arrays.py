@@ -14,11 +14,16 @@ NUMERIC_KINDS = "biuf"
 
 
 def is_on_gpu(array: Any) -> bool:
-    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] != _DLPACK_CPU
+    """Arrow's arrays have DLPack's methods too, but those refuse text and nulls."""
+    offers_dlpack = hasattr(array, "__dlpack_device__") and not hasattr(array, "__arrow_c_array__")
+    return offers_dlpack and array.__dlpack_device__()[0] != _DLPACK_CPU
 
 
 def on_host(array: Any) -> NDArray[Any]:
-    return np.from_dlpack(array, device="cpu") if is_on_gpu(array) else np.asanyarray(array)
+    if is_on_gpu(array):
+        return np.from_dlpack(array, device="cpu")
+    has_only_dlpack = hasattr(array, "__dlpack__") and not hasattr(array, "__array__")
+    return np.from_dlpack(array) if has_only_dlpack else np.asanyarray(array)
 
 
 def readable(array: NDArray[Any], by_rows: bool = True) -> NDArray[Any]:

@@ -1,6 +1,8 @@
 """A trained model."""
 
 import os
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -8,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pandoboost import _engine
-from pandoboost._errors import InputError
+from pandoboost._errors import InputError, PandoWarning
 from pandoboost._params import encoded
 from pandoboost._session import Session, on_all_ranks, take_session
-from pandoboost._tables import Table, as_table, is_pandas_frame, open_tables
+from pandoboost._tables import Table, as_table, open_tables
 
 if TYPE_CHECKING:
     import shap
     import xgboost
     from mpi4py.MPI import Intracomm
 
-Output = Literal["value", "margin", "class", "leaf", "shap", "interactions"]
+Output = Literal["value", "margin", "class", "leaf", "shap", "interactions", "features"]
 _OUTPUTS = get_args(Output)  # In the engine's order.
 History = dict[str, dict[str, list[float]]]
 Path = str | os.PathLike[str]
@@ -38,6 +40,15 @@ class Importance:
     splits: int = 0
     total_gain: float = 0
     total_cover: float = 0
+
+
+_IMPORTANCES: dict[str, Callable[[Importance], float]] = {
+    "weight": lambda use: use.splits,
+    "gain": lambda use: use.total_gain / use.splits,
+    "cover": lambda use: use.total_cover / use.splits,
+    "total_gain": lambda use: use.total_gain,
+    "total_cover": lambda use: use.total_cover,
+}
 
 
 class Booster:
@@ -60,6 +71,7 @@ class Booster:
 
     @classmethod
     def from_json(cls, text: str | bytes | bytearray) -> "Booster":
+        """Takes what a model's file holds, which as bytes may be UBJSON too."""
         return cls(
             _engine.Booster.from_json(text.encode() if isinstance(text, str) else bytes(text))
         )
@@ -74,6 +86,12 @@ class Booster:
     def to_xgboost(self) -> "xgboost.Booster":
         import xgboost
 
+        if self._model.derives_features:
+            message = (
+                "this model has features that pando derives from dates, large integers or "
+                'categories, so give XGBoost predict(X, "features") in place of X'
+            )
+            warnings.warn(message, PandoWarning, stacklevel=2)
         return xgboost.Booster(model_file=bytearray(self._model.to_json()))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -127,6 +145,13 @@ class Booster:
         used = {use[0]: Importance(*use[1:]) for use in self._model.importance()}
         return {name: used.get(at, Importance()) for at, name in enumerate(self._column_names())}
 
+    def get_score(self, importance_type: str = "weight") -> dict[str, float]:
+        """One of XGBoost's kinds of importance, for the features that some split uses."""
+        if importance_type not in _IMPORTANCES:
+            raise InputError(f"`importance_type` must be one of {', '.join(_IMPORTANCES)}")
+        score = _IMPORTANCES[importance_type]
+        return {name: score(use) for name, use in self.importance().items() if use.splits > 0}
+
     def predict(
         self, data: Any, output: Output = "value", *, comm: "Intracomm | None" = None, **params: Any
     ) -> NDArray[Any]:
@@ -146,6 +171,8 @@ class Booster:
         found = self._model.predict(session, table, _OUTPUTS.index(output), words)
         if output == "leaf":
             return found.astype(np.int32)
+        if output == "features":
+            return found
         if output == "class":
             return found[:, 0].astype(np.int64)
         if output in ("shap", "interactions"):
@@ -166,12 +193,18 @@ class Booster:
         """The SHAP values of some rows, in the form that `shap.plots` draws."""
         import shap
 
+        from pandoboost._frames import column_names
+
         values = np.moveaxis(self.predict(data, "shap", **params), -1, 1)
         cells = data if isinstance(data, np.ndarray) else None
-        if is_pandas_frame(data):
-            cells = (
-                data.rename(columns=str)[self.feature_names] if self.feature_names else data
-            ).to_numpy()
+        if hasattr(data, "columns"):
+            names = column_names(list(getattr(data, "column_names", data.columns)))
+            places = (
+                [*map(names.index, self.feature_names)]
+                if names and self.feature_names
+                else slice(None)
+            )
+            cells = np.asarray(data)[:, places]
         return shap.Explanation(
             values[:, :-1],
             base_values=values[:, -1],
@@ -188,11 +221,10 @@ class Booster:
 
     def _repr_html_(self) -> str:
         curves = [(rows, *curve) for rows, found in self.history.items() for curve in found.items()]
-        # Only a fit that began with no model counts its rounds as the model does.
-        is_marked = self.best_iteration is not None and curves and self.best_score in curves[-1][2]
-        return self._model.card(
-            curves, 1 + curves[-1][2].index(self.best_score or 0) if is_marked else 0
-        )
+        # The best round is found by its score, since the curves lack an initial model's rounds.
+        deciding = curves[-1][2] if curves else []
+        best = [at for at, value in enumerate(deciding, 1) if value == self.best_score]
+        return self._model.card(curves, best[0] if best else 0)
 
 
 def _prepare(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pandoboost._errors import InputError
 
 
@@ -59,7 +61,7 @@ class AfterRound:
         for rows, metric, value in values:
             ended.metrics.setdefault(rows, {})[metric] = value
         verdicts = [callback(ended) for callback in self.callbacks]
-        return not any(verdicts)
+        return not any(isinstance(verdict, bool | np.bool_) and verdict for verdict in verdicts)
 
     def _advance_bar(self, number: int, planned: int, text: str) -> None:
         if self.bar is None:

@@ -1,14 +1,15 @@
 """The user's own objective and metrics, which take the arguments that XGBoost's estimators give."""
 
 import inspect
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pandoboost._errors import InputError
+from pandoboost._errors import InputError, PandoWarning
 
 Floats = NDArray[np.float32]
 
@@ -41,6 +42,7 @@ class Metric:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or _name_of(self.function))
+        object.__setattr__(self, "higher_is_better", bool(self.higher_is_better))
 
     def value(self, rows: int, predictions: Floats, labels: Floats, weights: Floats) -> float:
         """The engine calls this."""
@@ -103,7 +105,18 @@ def take_functions(params: dict[str, Any]) -> Functions:
     names = []
     for metric in given if isinstance(given, list | tuple) else [given]:
         if isinstance(metric, Metric) or callable(metric):
-            functions.metrics.append(metric if isinstance(metric, Metric) else Metric(metric))
+            own = metric if isinstance(metric, Metric) else Metric(metric)
+            if (
+                own is not metric
+                and own.name.endswith("_score")
+                and params.get("early_stopping_rounds")
+            ):
+                message = f"{own.name} will be minimised; if higher is better, say so with a Metric"
+                warnings.warn(message, PandoWarning, stacklevel=2)
+            # Lambdas all have one name, as do the partial forms of a function.
+            if any(other.name == own.name for other in functions.metrics):
+                own = replace(own, name=f"{own.name}_{len(functions.metrics) + 1}")
+            functions.metrics.append(own)
         else:
             names.append(metric)
     if functions.metrics:

@@ -40,6 +40,8 @@ class Table:
 
 class Booster:
     attributes: dict[str, str]
+    missing: list[str]
+    derives_features: bool
     objective: str
     features: int
     outputs: int
@@ -60,6 +62,7 @@ class Booster:
     def history(self) -> _Curves: ...
     def card(self, history: _Curves, best_round: int, /) -> str: ...
 
+def number_parameter(key: str, /) -> str: ...
 def train(
     session: Session,
     params: _Words,

@@ -36,7 +36,7 @@ class PandoWarning(UserWarning):
     """Something in the data or the parameters looks like a mistake."""
 
 
-# The C++ library's messages name its own functions, which have these equals here.
+# The C++ library's messages name its own functions and ways, which have these equals here.
 _ARGUMENTS = {
     "with_label": "`y`",
     "with_classes": "`y`",
@@ -50,13 +50,22 @@ _ARGUMENTS = {
     "pass a Table as TrainOptions::valid to train": "give train the argument `valid`",
     "pass a Booster as TrainOptions::init_model to train": "give train the argument `init_model`",
     "pass an Output to predict": "give predict the argument `output`",
+    "that offers it": "that offers it, or its function as `obj`",
+    "add `valid` or `valid_fraction`": "add `eval_set` (or `valid`, to train), or `valid_fraction`",
+    "leave out `objective` to classify": "use PandoClassifier, or train with no `objective`",
+    "of in memory": "of the model",
+    "than in memory": "than the model",
     "Booster::": "Booster.",
 }
-_ANY_ARGUMENT = re.compile(rf"\b({'|'.join(_ARGUMENTS)})\b")
+_ANY_ARGUMENT = re.compile(rf"(?<!\w)({'|'.join(_ARGUMENTS)})")
+
+
+def in_python_terms(message: str) -> str:
+    return _ANY_ARGUMENT.sub(lambda words: _ARGUMENTS[words[0]], message)
 
 
 def from_engine(status: int, message: str, parameter: str) -> Error:
     kinds = {kind.status: kind for kind in (InputError, ResourceError, Stopped)}
-    error = kinds.get(status, Error)(_ANY_ARGUMENT.sub(lambda name: _ARGUMENTS[name[0]], message))
+    error = kinds.get(status, Error)(in_python_terms(message))
     error.parameter = parameter
     return error

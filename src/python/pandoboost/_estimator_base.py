@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from pandoboost._arrays import on_host
 from pandoboost._booster import Booster, History, Output, Path
 from pandoboost._callbacks import AfterRound, Callback
 from pandoboost._errors import InputError
@@ -51,12 +52,16 @@ def _are_equal(first: Any, second: Any) -> bool:
 
 
 def _are_same_rows(first: Table, second: Table) -> bool:
-    return all(map(_are_equal, vars(first).values(), vars(second).values()))
+    if not _are_equal(first.X, second.X):
+        return False
+    return first.y is second.y or np.array_equal(
+        on_host(first.y).ravel(), on_host(second.y).ravel()
+    )
 
 
 def eval_tables(eval_set: Pairs | None, **beside: Sequence[Any] | None) -> list[Table]:
     """Each of `beside` is a member of Table, with a value for each pair."""
-    pairs = eval_set or []
+    pairs = () if eval_set is None else eval_set if isinstance(eval_set, tuple) else list(eval_set)
     if isinstance(pairs, tuple) and len(pairs) == 2 and not isinstance(pairs[0], tuple):
         pairs = [(pairs[0], pairs[1])]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
@@ -67,7 +72,7 @@ def eval_tables(eval_set: Pairs | None, **beside: Sequence[Any] | None) -> list[
             raise InputError(f"`eval_set` has {len(tables)} pairs, but {len(given)} of `{member}`")
         tables = [
             replace(table, **{member: values}) if values is not None else table
-            for table, values in zip_longest(tables, given or [])
+            for table, values in zip_longest(tables, () if given is None else given)
         ]
     return tables
 
@@ -133,15 +138,32 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
         arguments = dict(locals())
         for name in _NAMED_ARGUMENTS:
             setattr(self, name, arguments[name])
-        self._more = kwargs
+        self._more_names: tuple[str, ...] = ()
+        self._set_more(kwargs)
+
+    def _set_more(self, params: dict[str, Any]) -> None:
+        for name, value in params.items():
+            if hasattr(type(self), name):
+                raise InputError(f"`{name}` is not a parameter")
+            setattr(self, name, value)
+        self._more_names = tuple(dict.fromkeys([*self._more_names, *params]))
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """A subclass that passes keywords on has these arguments as well as its own."""
+        passes_on = inspect.getfullargspec(cls.__init__).varkw is not None
+        return sorted({*super()._get_param_names(), *(_NAMED_ARGUMENTS if passes_on else ())})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {**super().get_params(deep), **self._more}
+        return {
+            **super().get_params(deep),
+            **{name: getattr(self, name) for name in self._more_names},
+        }
 
     def set_params(self: Estimator, **params: Any) -> Estimator:
         named = self._get_param_names()
         super().set_params(**{name: params[name] for name in params if name in named})
-        self._more = {**self._more, **{name: params[name] for name in params if name not in named}}
+        self._set_more({name: params[name] for name in params if name not in named})
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -168,18 +190,24 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "booster_")
 
     def _engine_params(self) -> dict[str, Any]:
-        params = self.get_params(deep=False)
+        params = {name: getattr(self, name) for name in (*_NAMED_ARGUMENTS, *self._more_names)}
+        # Older versions of XGBoost print an empty text for a parameter that is unset.
+        params |= {
+            name: None for name, value in params.items() if isinstance(value, str) and not value
+        }
         own = {name: params.pop(name) for name in _NOT_FOR_THE_ENGINE}
         if own["feature_types"] is not None:
             kinds = enumerate(own["feature_types"])
             params.setdefault("categorical", [f"feature:{at}" for at, kind in kinds if kind == "c"])
         if hasattr(state := params["random_state"], "bytes"):
             params["random_state"] = int.from_bytes(state.bytes(4), "little")
-        if params["objective"] is None:
-            params["objective"] = self._usual_objective
+        self._choose_objective(params)
         if params["n_jobs"] is not None:
             params.setdefault("threads", max(params.pop("n_jobs"), 0))
         return params
+
+    def _choose_objective(self, params: dict[str, Any]) -> None:
+        params["objective"] = params["objective"] or self._usual_objective
 
     def _fit(
         self: Estimator,
@@ -212,7 +240,7 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
             after_round = AfterRound(
                 self.callbacks or (), verbose if call.session.is_first else False
             )
-        self._adopt(run_training(call, start, after_round, self._labels_are_classes), data.y)
+        self._adopt(run_training(call, start, after_round, self._labels_are_classes), data)
         history = self.booster_.history
         names = sets or [rows for rows in history if rows == "valid"]
         self.evals_result_: History = {
@@ -220,9 +248,17 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
         }
         return self
 
-    def _adopt(self, booster: Booster, y: Any = None) -> None:
-        """`y` has the labels that it was trained on, if they are at hand."""
+    def _adopt(self, booster: Booster, data: Table | None = None) -> None:
+        """`data` is what it was trained on, unless it has been loaded."""
         self.booster_ = booster
+        # XGBoost's files keep the rounds after the best, and do not record `missing`.
+        best = booster.best_iteration
+        has_more_rounds = data is None and best is not None and best + 1 < booster.rounds
+        self._scoring: dict[str, Any] = (
+            {"iteration_range": (0, (best or 0) + 1)} if has_more_rounds else {}
+        )
+        if data is None and self.missing is not None and self.missing == self.missing:
+            self._scoring["missing"] = self.missing
         self.n_features_in_ = booster.features
         self.__dict__.pop("feature_names_in_", None)
         if booster.feature_names:
@@ -244,7 +280,10 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
             X,
             output,
             base_margin=base_margin,
-            iteration_range=iteration_range,
+            **(
+                self._scoring
+                | ({} if iteration_range is None else {"iteration_range": iteration_range})
+            ),
             device="cpu" if self.device == "cpu" else None,
             threads=self.n_jobs and max(self.n_jobs, 0),
         )
@@ -268,7 +307,7 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
 
     def explain(self, X: Any) -> Any:
         """The SHAP values of some rows, in the form that `shap.plots` draws."""
-        return self.get_booster().explain(X)
+        return self.get_booster().explain(X, **self._scoring)
 
     def get_booster(self) -> Booster:
         if not self.__sklearn_is_fitted__():
@@ -281,16 +320,21 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
         """Writes XGBoost's JSON, or UBJSON if the name ends in .ubj."""
         self.get_booster().save(fname)
 
-    def load_model(self, fname: Path | bytearray) -> None:
+    def load_model(self, fname: Path | bytes | bytearray) -> None:
         """Reads a model that pando or XGBoost wrote."""
         self._adopt(
-            Booster.from_json(fname) if isinstance(fname, bytearray) else Booster.load(fname)
+            Booster.from_json(fname)
+            if isinstance(fname, bytes | bytearray)
+            else Booster.load(fname)
         )
         self.evals_result_ = {}
 
     def _as_xgboost(self, kind: Callable[..., Peer]) -> Peer:
-        model = kind(enable_categorical=True)
-        model.load_model(bytearray(self.get_booster().to_json().encode()))
+        booster = self.get_booster()
+        model = kind(
+            enable_categorical=True, missing=np.nan if self.missing is None else self.missing
+        )
+        model.load_model(booster.to_xgboost().save_raw())
         return model
 
     def evals_result(self) -> History:
@@ -314,14 +358,9 @@ class PandoModel(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> NDArray[np.float32]:
         """Each feature's share of `importance_type`, by default the mean gain of a split."""
-        uses = self.get_booster().importance().values()
-        splits, gain, cover = np.array(
-            [(use.splits, use.total_gain, use.total_cover) for use in uses]
-        ).T
-        kinds = {"weight": splits, "total_gain": gain, "total_cover": cover}
-        kinds |= {"gain": gain / np.maximum(splits, 1), "cover": cover / np.maximum(splits, 1)}
-        if (values := kinds.get(self.importance_type or "gain")) is None:
-            raise InputError(f"`importance_type` must be one of {', '.join(kinds)}")
+        booster = self.get_booster()
+        scores = booster.get_score(self.importance_type or "gain")
+        values = np.array([scores.get(name, 0) for name in booster.importance()])
         return np.asarray(values / (values.sum() or 1), np.float32)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from pandoboost._arrays import NUMERIC_KINDS, readable, require_matrix
 
+_NULLS_AS_TEXT = ("None", "nan", "<NA>", "NaT")
+
 
 class _ColumnMaker:
     def __init__(self, rows: int) -> None:
@@ -44,7 +46,7 @@ class _ColumnMaker:
         if isinstance(kind, np.dtype) and kind.kind == "c":
             raise ValueError("Complex data not supported")
         if isinstance(kind, np.dtype) and kind.kind in NUMERIC_KINDS and not np.ma.isMA(column):
-            return self.of_numbers(np.asarray(column))
+            return self.of_numbers(column if isinstance(column, np.ndarray) else column.to_numpy())
         if kind.name == "category":
             codes = column.array.codes
             indices = pyarrow.array(codes, mask=codes < 0)
@@ -58,31 +60,42 @@ class _ColumnMaker:
 
 def _category_names(categories: Any) -> Any:
     """Categories are text to the engine, whatever type they have here."""
-    if categories.dtype.kind in "iuf":
-        return pyarrow.array(categories.to_numpy()).cast(pyarrow.string())
-    return pyarrow.array([str(name) for name in categories], pyarrow.string())
+    is_float = categories.dtype.kind == "f"
+    names = [
+        int(name) if is_float and name.is_integer() else name
+        for name in (categories.to_numpy() if is_float else categories)
+    ]
+    return pyarrow.array([str(name) for name in names], pyarrow.string())
 
 
 def as_arrow(values: Any, what: str) -> Any:
-    """NaN, None and pandas' NA all become nulls."""
+    """NaN, None and pandas' NA all become nulls, and objects of one unknown type become text."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "ST":
         values = values.astype(str if values.dtype.kind == "S" else object)
     try:
         return pyarrow.array(values, from_pandas=True)
     except (pyarrow.ArrowException, OverflowError) as error:
+        is_null = [str(value) in _NULLS_AS_TEXT for value in values]
+        if len({type(value) for value, null in zip(values, is_null, strict=True) if not null}) == 1:
+            return pyarrow.array([str(value) for value in values], mask=np.array(is_null))
         raise TypeError(
             f"{what} mixes types, but the cells of an argument must be all strings, all numbers or "
             f"all dates: {error}"
         ) from None
 
 
+def column_names(names: list[Any]) -> list[str]:
+    """Columns that are simply numbered in order have none."""
+    if names == list(range(len(names))):
+        return []
+    return [str(name) or f"column_{at}" for at, name in enumerate(names)]
+
+
 def _table(columns: Iterable[Any], names: list[Any], rows: int) -> Any:
-    """Names count only if one of them is text, as in scikit-learn."""
     require_matrix((rows, len(names)))
     maker = _ColumnMaker(rows)
     arrays = [maker.of(column, name) for column, name in zip(columns, names, strict=True)]
-    is_named = any(isinstance(name, str | tuple) for name in names)
-    return pyarrow.table(arrays, names=[str(name) if is_named else "" for name in names])
+    return pyarrow.table(arrays, names=column_names(names) or [""] * len(names))
 
 
 def from_pandas(frame: Any) -> Any:
@@ -105,6 +118,8 @@ def as_codes(values: Any, what: str) -> tuple[NDArray[Any], list[str]]:
     """
     column = pyarrow.chunked_array([as_arrow(values, what)]).combine_chunks()
     kind = column.type
+    if pyarrow.types.is_duration(kind):
+        return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), []
     if (
         pyarrow.types.is_string(kind)
         or pyarrow.types.is_large_string(kind)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_USUAL_DATASETS = {"y": "/y", "sample_weight": "/weight"}
+_USUAL_DATASETS = {"y": "/y", "sample_weight": "/weight", "qid": "/qid"}
 
 
 def is_hdf5(path: bytes) -> bool:
@@ -33,7 +33,7 @@ def _own_rows(rows: int, queries: Any, comm: "Intracomm | None") -> range:
 
 
 def open_matrix(
-    paths: list[bytes], beside: dict[str, Any], comm: "Intracomm | None"
+    paths: list[bytes], beside: dict[str, Any], ranks_queries: bool, comm: "Intracomm | None"
 ) -> tuple[Any, range]:
     """Returns the dataset /X, and this rank's rows of it.
 
@@ -57,7 +57,7 @@ def open_matrix(
             "pass the file that it was converted from, or h5py's datasets, or use the command line"
         )
     for argument, usual in _USUAL_DATASETS.items():
-        if beside[argument] is None and usual in file:
+        if beside[argument] is None and usual in file and (ranks_queries or argument != "qid"):
             beside[argument] = usual
     datasets = {
         argument: file.get(path) for argument, path in beside.items() if isinstance(path, str)

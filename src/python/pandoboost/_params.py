@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pandoboost import _engine
 from pandoboost._errors import InputError
 
 _LISTS = (list, tuple, range, np.ndarray)
@@ -31,6 +32,34 @@ def words_of(name: str, value: Any) -> list[str]:
     if hasattr(value, "tolist") and np.ndim(value) > 0:
         value = value.tolist()
     return [_word(name, item) for item in (value if isinstance(value, _LISTS) else [value])]
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """A later layer overrides an earlier one, under whatever spelling.
+
+    Within a layer, two spellings of a parameter must agree, or one would be ignored in silence.
+    """
+    params: dict[str, Any] = {}
+    keys: dict[str, tuple[int, str]] = {}  # By parameter: its layer, and its spelling there.
+    for place, layer in enumerate(layers):
+        for key, value in layer.items():
+            if value is None:
+                params.pop(key, None)
+                continue
+            # With LightGBM's quantile objective, alpha is not another name for reg_alpha.
+            is_quantile = key == "alpha" and any(
+                each.get("objective") == "quantile" for each in layers
+            )
+            name = "quantile_alpha" if is_quantile else _engine.number_parameter(key) or key
+            earlier_place, earlier = keys.get(name, (-1, key))
+            if earlier_place == place and params[earlier] != value:
+                raise InputError(
+                    f"`{earlier}` is {params[earlier]} and `{key}` is {value}, "
+                    "but they are one parameter; give only one"
+                )
+            params.pop(earlier, None)
+            params[key], keys[name] = value, (place, key)
+    return params
 
 
 def encoded(params: Mapping[str, Any]) -> list[tuple[str, list[bytes]]]:

@@ -2,7 +2,9 @@
 
 import logging
 import re
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pandoboost import _job
-from pandoboost._errors import InputError, PandoWarning
+from pandoboost._errors import InputError, PandoWarning, in_python_terms
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -30,10 +32,11 @@ class Session:
     comm: "Intracomm | None" = None
     trains: bool = False
     prints_log: bool = False
+    was_interrupted: bool = False
 
     @property
     def logs_all(self) -> bool:
-        return self.prints_log or _LOGGER.isEnabledFor(logging.INFO)
+        return bool(self.prints_log) or _LOGGER.isEnabledFor(logging.INFO)
 
     @property
     def is_first(self) -> bool:
@@ -41,7 +44,7 @@ class Session:
 
     def log(self, line: str, is_warning: bool) -> None:
         if is_warning:
-            warnings.warn(line, PandoWarning, stacklevel=_depth_of_package())
+            warnings.warn(in_python_terms(line), PandoWarning, stacklevel=_depth_of_package())
         elif self.prints_log:
             print(line, file=sys.stderr)
         else:
@@ -49,7 +52,35 @@ class Session:
 
     def asks_to_stop(self) -> bool:
         """Only training heeds the scheduler's signal, since only it can go on later."""
-        return self.trains and _job.current is not None and _job.current.was_signalled
+        was_signalled = _job.current is not None and _job.current.was_signalled
+        return self.was_interrupted or (self.trains and was_signalled)
+
+    @contextmanager
+    def holding_back_ctrl_c(self) -> Iterator[None]:
+        """Makes Ctrl-C a request to stop, and raises KeyboardInterrupt once the engine has.
+
+        It would otherwise break into the user's objective in the middle of a round, where no
+        checkpoint can be written. A second Ctrl-C does that.
+        """
+        usual = signal.default_int_handler
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is not usual
+        ):
+            yield
+            return
+
+        def take_note(*_: object) -> None:
+            self.was_interrupted = True
+            signal.signal(signal.SIGINT, usual)
+
+        signal.signal(signal.SIGINT, take_note)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
+            if self.was_interrupted:
+                raise KeyboardInterrupt from None
 
 
 def _depth_of_package() -> int:

@@ -65,6 +65,18 @@ def is_pandas_frame(data: Any) -> bool:
     return pandas is not None and isinstance(data, pandas.DataFrame)
 
 
+def categories_like_dates(data: Any) -> list[str]:
+    """The columns of pandas' type `category` that the engine might otherwise take for dates."""
+    kinds = data.dtypes.items() if is_pandas_frame(data) else ()
+    return [
+        str(name)
+        for name, kind in kinds
+        if kind.name == "category"
+        and kind.categories.dtype.kind in "OM"
+        and any(str(category)[:1].isdigit() for category in kind.categories)
+    ]
+
+
 def _is_sliceable_matrix(data: Any) -> bool:
     """Whether it is numbers that lie elsewhere, as h5py's and Zarr's do."""
     kind = getattr(data, "dtype", None)
@@ -88,11 +100,12 @@ def _features_of(data: Any) -> _engine.Table:
         return _engine.Table.arrow(data.__arrow_c_stream__())
     if not isinstance(data, np.ndarray) and (_arrays.is_on_gpu(data) or _is_sliceable_matrix(data)):
         return _arrays.matrix_table(data)
-    array = (
-        np.from_dlpack(data)
-        if hasattr(data, "__dlpack__") and not hasattr(data, "__array__")
-        else np.asanyarray(data)
-    )
+    array = _arrays.on_host(data)
+    if array.shape == () and array.dtype == object:
+        advice = "; call its collect() first" if hasattr(data, "collect") else ""
+        raise InputError(
+            f"`X` cannot be a {type(data).__name__}, only an array, a frame or a path{advice}"
+        )
     if array.dtype.kind in _arrays.NUMERIC_KINDS and not np.ma.isMA(array):
         return _arrays.matrix_table(np.asarray(array))
     if isinstance(data, list | tuple):
@@ -100,6 +113,11 @@ def _features_of(data: Any) -> _engine.Table:
     from pandoboost import _frames
 
     return _engine.Table.arrow(_frames.from_numpy(array).__arrow_c_stream__())
+
+
+def engine_name(text: str) -> str:
+    """Text as the engine reads it from a column of a file or a frame."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip(" \t")
 
 
 def _column_of(values: Any, argument: str, table: _engine.Table) -> tuple[NDArray[Any], list[str]]:
@@ -120,7 +138,7 @@ def _column_of(values: Any, argument: str, table: _engine.Table) -> tuple[NDArra
         array = numbers.reshape(array.shape)
     if names and (array.ndim > 1 or argument in ("sample_weight", "base_margin")):
         raise InputError(f"`{argument}` must be numbers, but has the text {names[0]!r}")
-    return _arrays.readable(array, table.by_rows), names
+    return _arrays.readable(array, table.by_rows), [engine_name(name) for name in names]
 
 
 def _with_column(table: _engine.Table, argument: str, values: Any) -> _engine.Table:
@@ -144,7 +162,8 @@ def _open_table(table: Table, params: dict[str, Any], comm: "Intracomm | None") 
     beside = {argument: getattr(table, argument) for argument in _COLUMN_PARAMETERS}
     paths = [] if type(table.X) is np.ndarray else paths_in(table.X)
     if paths and _hdf5.is_hdf5(paths[0]):
-        opened = _arrays.matrix_table(*_hdf5.open_matrix(paths, beside, comm))
+        ranks = str(params.get("objective")).startswith("rank:")
+        opened = _arrays.matrix_table(*_hdf5.open_matrix(paths, beside, ranks, comm))
     else:
         opened = _engine.Table.files(paths) if paths else _features_of(table.X)
     if table.feature_names is not None:

@@ -5,6 +5,7 @@ Each gives the result that the command line gives for the same rows and paramete
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,9 @@ from pandoboost._booster import Booster, History, Path, as_history
 from pandoboost._callbacks import AfterRound, Callback
 from pandoboost._custom import Functions, take_functions
 from pandoboost._errors import InputError
-from pandoboost._params import decoded, encoded
+from pandoboost._params import decoded, encoded, merged, words_of
 from pandoboost._session import Session, on_all_ranks, take_session
-from pandoboost._tables import as_table, open_tables
+from pandoboost._tables import as_table, categories_like_dates, open_tables
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -34,13 +35,17 @@ class Call:
 
 def prepare(params: dict[str, Any], data: Any, valid: Any, comm: "Intracomm | None") -> Call:
     """`valid` is None, a Table, a pair of features and labels, or features that have the labels."""
-    params = {name: value for name, value in params.items() if value is not None}
+    params = merged(params)
     session = take_session(params, comm)
     session.trains = True
     functions = take_functions(params)
     tables = [as_table(data)]
+    if isinstance(valid, list) and len(valid) == 1 and isinstance(valid[0], tuple):
+        valid = valid[0]
     if valid is not None:
         tables.append(as_table(*valid) if isinstance(valid, tuple) else as_table(valid))
+    if names := categories_like_dates(tables[0].X):
+        params["categorical"] = [*words_of("categorical", params.get("categorical", [])), *names]
     opened = open_tables(tables, params, comm)
     if _job.current is not None:
         _job.current.add_defaults(params, comm)
@@ -68,21 +73,20 @@ def run_training(
     after_round: AfterRound,
     labels_are_classes: bool = False,
 ) -> Booster:
-    try:
+    on_round = after_round if after_round.has_work else None
+    with call.session.holding_back_ctrl_c(), closing(after_round):
+        tables = call.data, call.valid
         return Booster(
             _engine.train(
                 call.session,
                 call.params,
-                call.data,
-                call.valid,
+                *tables,
                 start,
                 call.functions,
-                after_round if after_round.has_work else None,
+                on_round,
                 labels_are_classes,
             )
         )
-    finally:
-        after_round.close()
 
 
 def train(
@@ -107,7 +111,7 @@ def train(
     With `comm`, every rank makes this call with its own rows, and gets the model of all of them.
     """
     with on_all_ranks(comm):
-        call = prepare({**params, **more}, as_table(data, y), valid, comm)
+        call = prepare(merged(params, more), as_table(data, y), valid, comm)
         start = as_engine_model(init_model)
         after_round = AfterRound(callbacks, verbose if call.session.is_first else False)
     return run_training(call, start, after_round)
@@ -144,11 +148,14 @@ def cv(
     It takes `folds`, `trials` and `grid`, such as {"max_depth": [4, 6]}, besides the parameters of
     `train`. With `verbose`, it prints its log.
     """
-    given = {**params, **more}
     with on_all_ranks(comm):
+        given = merged(params, more)
         call = prepare(given, as_table(data, y), None, comm)
         call.session.prints_log = verbose
-    metric, found, curves, best = _engine.cv(call.session, call.params, call.data, call.functions)
+    with call.session.holding_back_ctrl_c():
+        metric, found, curves, best = _engine.cv(
+            call.session, call.params, call.data, call.functions
+        )
     candidates = [
         CvCandidate({name: decoded(word) for name, word in each[0].items()}, *each[1:])
         for each in found
@@ -196,5 +203,6 @@ def auto(
         call.session.prints_log = verbose
         if call.functions != Functions():
             raise InputError("auto blends by pando's own losses, so it takes no function; use cv")
-    found = _engine.auto(call.session, call.params, call.data, call.valid)
+    with call.session.holding_back_ctrl_c():
+        found = _engine.auto(call.session, call.params, call.data, call.valid)
     return AutoResult(Booster(found[0]), *found[1:])
