@@ -21,7 +21,10 @@ from harness import convert, make_rows, predict, train, write
 from pandoboost import InputError, PandoWarning, Table
 from scripts import make_orders
 
-pytestmark = pytest.mark.filterwarnings("error::pandoboost.PandoWarning")
+# Any warning fails a test, except the one that the shops' names earn on the command line too.
+pytestmark = pytest.mark.filterwarnings(
+    "error::pandoboost.PandoWarning", "ignore:.* has categories that are not ASCII"
+)
 
 
 def model_of(data, y=None, **params):
