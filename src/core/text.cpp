@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cerrno>
@@ -69,7 +70,7 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
   std::string_view nearest;
   size_t least = std::max<size_t>(2, word.size() / 3) + 1;
   for (const std::string_view candidate : candidates) {
-    size_t distance = edit_distance(word, candidate);
+    size_t distance = boost::iequals(word, candidate) ? 0 : edit_distance(word, candidate);
     if (word.size() >= 4 && candidate.find(word) != std::string_view::npos) {
       distance = std::min<size_t>(distance, 2);
     }

@@ -192,6 +192,7 @@ MISTAKES = [
     ("a,b\n", {}, "has no rows of data"),
     ("a,b\n" + "x" * (1 << 27), {}, "longer than the limit of 64.0 MiB"),
     (CLEAN, {"label": "sould"}, "did you mean 'sold'?"),
+    (CLEAN, {"label": "SOLD"}, "did you mean 'sold'?"),
     ("1,5\n3,4\n", {"label": "sold"}, "has no header, and 2 columns"),
     (CLEAN, {"names": "a,b"}, "--names has 2 names, but in.csv has 4 columns"),
     (CLEAN, {"label": "sold", "drop": 3}, "--label and --drop both name"),
