@@ -118,7 +118,8 @@ Table Table::arrow(ArrowArrayStream* stream) {
   const auto columns = std::ssize(frame->columns());
   if (columns == 0) refuse("the frame has no columns of numbers, text or dates");
   require_table_size(frame->rows(), columns);
-  return Table({.memory = {.features = {{}, frame->rows(), columns}}, .frame = std::move(frame)});
+  const auto rows = frame->rows();
+  return Table({.memory = {.features = {{}, rows, columns}}, .frame = std::move(frame)});
 }
 
 Table Table::with_label(Numbers labels, int columns) const {
