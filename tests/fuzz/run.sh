@@ -17,8 +17,11 @@ say "building the fuzzer in $PWD"
 printf '%s\0' "$root"/src/io/text/*.cpp "$root"/src/core/*.cpp \
   "$root"/src/io/parsed/{chunk_*,column_types,input_columns,parsed_table,table_plan,table_summary}.cpp \
   "$root"/src/comm/{communicator,thread_transport}.cpp \
-  "$root"/src/data/{derived_features,fingerprint,name_forms}.cpp "$root/tests/fuzz/text_fuzzer.cpp" |
+  "$root"/src/data/*.cpp "$root/tests/fuzz/text_fuzzer.cpp" |
   xargs -0 -n 1 -P "$(nproc)" clang++ -std=c++20 -O1 -g1 -fopenmp -D_GLIBCXX_ASSERTIONS -c \
     -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I"$root"/{include,src,tests}
-clang++ -fsanitize=fuzzer,address,undefined -fopenmp ./*.o -lfmt -lz -larchive -o fuzzer
+# From an archive, the linker takes only the objects that the readers need.
+ar rcs objects.a ./*.o
+clang++ -fsanitize=fuzzer,address,undefined -fopenmp text_fuzzer.o objects.a \
+  -lfmt -lz -larchive -o fuzzer
 ./fuzzer -max_total_time="${1:-600}" -max_len=1024 -timeout=10 corpus
