@@ -1,6 +1,7 @@
 // Implements Stream and Milestone, and turns CUDA's failures into pando's errors.
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "core/text.hpp"
 #include "cuda/stream.cuh"

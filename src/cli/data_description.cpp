@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <set>
+#include <utility>
 
 #include "cli/flags.hpp"
 #include "core/text.hpp"

@@ -4,6 +4,7 @@
 #include <nccl.h>
 
 #include <exception>
+#include <utility>
 
 namespace pando {
 namespace {

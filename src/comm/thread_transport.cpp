@@ -12,6 +12,7 @@
 #include <mutex>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "comm/histogram_reducer.hpp"
 #include "core/fail.hpp"

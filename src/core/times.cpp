@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <span>
+#include <utility>
 
 namespace pando {
 namespace {

@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 
 #include <array>
+#include <utility>
 
 #include "core/parallel.hpp"
 #include "data/fine_cells.hpp"

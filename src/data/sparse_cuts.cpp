@@ -1,5 +1,7 @@
 #include "data/sparse_cuts.hpp"
 
+#include <utility>
+
 #include "core/parallel.hpp"
 #include "core/sort.hpp"
 #include "data/missing_markers.hpp"

@@ -1,5 +1,7 @@
 #include "data/survey.hpp"
 
+#include <utility>
+
 #include "core/text.hpp"
 #include "data/fingerprint.hpp"
 

@@ -1,5 +1,7 @@
 #include "device/nccl_reducer.hpp"
 
+#include <utility>
+
 #include "pando/backend/buffer.hpp"
 
 namespace pando {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "pando/backend/precondition.hpp"

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string.hpp>
 #include <set>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"

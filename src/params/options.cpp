@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <boost/algorithm/string/trim.hpp>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"

@@ -3,6 +3,8 @@
 // them.
 #include <nanobind/stl/vector.h>
 
+#include <utility>
+
 #include "io/arrow/batch_reader.hpp"
 #include "io/arrow/delta_helper.hpp"
 #include "io/text/byte_stream.hpp"

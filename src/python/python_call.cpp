@@ -3,6 +3,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 
+#include <utility>
+
 #include "python/mpi4py_transport.hpp"
 
 namespace pando::python {

@@ -1,5 +1,7 @@
 #include "run/initial_model.hpp"
 
+#include <utility>
+
 #include "data/dataset.hpp"
 #include "params/adopt_model.hpp"
 #include "params/multi_strategy.hpp"

@@ -1,5 +1,7 @@
 #include "run/training_tables.hpp"
 
+#include <utility>
+
 namespace pando {
 
 TrainingInputs open_training_tables(const Communicator& ranks, Log& log, TrainingRequest& request,

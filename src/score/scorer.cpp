@@ -1,5 +1,7 @@
 #include "score/scorer.hpp"
 
+#include <utility>
+
 #include "data/missing_markers.hpp"
 
 namespace pando {

@@ -1,5 +1,7 @@
 #include "tree/ahead_grower.hpp"
 
+#include <utility>
+
 #include "core/environment.hpp"
 #include "pando/backend/precondition.hpp"
 #include "tree/column_sampler.hpp"

@@ -1,5 +1,7 @@
 #include "tune/blended_model.hpp"
 
+#include <utility>
+
 namespace pando {
 
 std::vector<float> start_margins(const Parameters& parameters, const Intercept& intercept) {

@@ -1,5 +1,7 @@
 #include "tune/search_group.hpp"
 
+#include <utility>
+
 namespace pando {
 namespace {
 

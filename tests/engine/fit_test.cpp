@@ -1,4 +1,6 @@
 // The fit and the loop over rounds.
+#include <utility>
+
 #include "comm/thread_transport.hpp"
 #include "engine/loaded_rows.hpp"
 #include "library/rows.hpp"

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "cpu/footprint.hpp"
 #include "cuda/footprint.hpp"

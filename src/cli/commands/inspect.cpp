@@ -1,6 +1,7 @@
 // pando inspect: what a data file or a model holds.
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "cli/data_description.hpp"
 #include "cli/job.hpp"

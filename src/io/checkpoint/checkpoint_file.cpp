@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "comm/shared_file.hpp"
 #include "core/text.hpp"

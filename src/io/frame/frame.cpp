@@ -1,5 +1,7 @@
 #include "io/frame/frame.hpp"
 
+#include <utility>
+
 namespace pando {
 
 Frame::Frame(ArrowArrayStream& stream) {

@@ -1,5 +1,7 @@
 #include "io/frame/frame_columns.hpp"
 
+#include <utility>
+
 #include "comm/packed.hpp"
 #include "io/arrow/arrow_cells.hpp"
 

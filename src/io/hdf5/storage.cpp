@@ -7,6 +7,7 @@
 #include <climits>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 namespace pando::hdf5 {
 namespace {

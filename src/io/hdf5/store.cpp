@@ -1,5 +1,7 @@
 #include "io/hdf5/store.hpp"
 
+#include <utility>
+
 #include "core/text.hpp"
 #include "io/hdf5/storage.hpp"
 

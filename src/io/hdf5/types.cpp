@@ -1,6 +1,7 @@
 #include "io/hdf5/types.hpp"
 
 #include <array>
+#include <utility>
 
 namespace pando::hdf5 {
 namespace {

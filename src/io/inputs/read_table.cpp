@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <numeric>
+#include <utility>
 
 #include "comm/packed.hpp"
 #include "core/text.hpp"

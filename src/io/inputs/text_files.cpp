@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "comm/packed.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/csv_parser.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "comm/packed.hpp"
 #include "core/parallel.hpp"
 #include "io/arrow/arrow_cells.hpp"

@@ -1,6 +1,7 @@
 #include "io/parsed/table_plan.hpp"
 
 #include <boost/algorithm/string.hpp>
+#include <utility>
 
 #include "core/text.hpp"
 #include "data/name_forms.hpp"

@@ -2,6 +2,7 @@
 #include <fmt/compile.h>
 
 #include <boost/algorithm/string/join.hpp>
+#include <utility>
 
 #include "io/results/named_output.hpp"
 #include "io/results/ordered_blocks.hpp"
