@@ -1,6 +1,7 @@
 """A pando job that a test watches, signals and kills while it runs."""
 
 import contextlib
+import glob
 import os
 import re
 import signal
@@ -12,18 +13,27 @@ from pathlib import Path
 from harness import command_line, environment
 
 
+def files_now(pattern):
+    """Lists the paths that match, in folders that a running job may be changing.
+
+    Path.glob raises an error if a folder is removed while it is being searched. glob.glob skips
+    such a folder, and also the hidden ones, which hold the job's unfinished files.
+    """
+    return glob.glob(pattern, recursive=True)
+
+
 def descendants(pid):
     children = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+    for listing in files_now(f"/proc/{pid}/task/*/children"):
         with contextlib.suppress(OSError):
-            children += map(int, listing.read_text().split())
+            children += map(int, Path(listing).read_text().split())
     return [each for child in children for each in (child, *descendants(child))]
 
 
 def dies_soon(pid):
     """mpirun sends its last SIGKILL and exits without waiting, so a rank may outlive it briefly."""
     for _ in range(200):
-        if not Path(f"/proc/{pid}/fd/0").exists():
+        if not os.path.exists(f"/proc/{pid}/fd/0"):
             return True
         time.sleep(0.05)
     return False

@@ -21,7 +21,7 @@ from harness import (
     trees,
     xgboost_predict,
 )
-from running import Running
+from running import Running, files_now
 from shops import make_shops, save
 from sparse_tables import write_both
 from tasks import TASKS, make_table, settings_of
@@ -214,7 +214,7 @@ def test_a_run_that_is_killed_ends_the_same():
     options = {"data": "t.csv", "label": "y", "model": "model.json", "checkpoint": "saved"}
     for turn, fits in enumerate([2, 8, 14]):
         with Running("auto", checkpoint_every="20r", ranks=1 + turn, **options) as job:
-            while job.process.poll() is None and len(list(Path().glob("saved/*/*.pando"))) < fits:
+            while job.process.poll() is None and len(files_now("saved/*/*.pando")) < fits:
                 time.sleep(0.001)
             job.kill()
     model, resumed = auto(label="y", checkpoint="saved", ranks=2)

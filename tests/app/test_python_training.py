@@ -28,6 +28,7 @@ from harness import (
     write,
 )
 from pandoboost import Booster, InputError, Metric, PandoClassifier, Table
+from running import files_now
 from scripts import make_orders, run_script, script_command
 
 
@@ -229,7 +230,7 @@ def test_ctrl_c_from_another_thread_stops_with_a_checkpoint(call):
     x, y, _ = make_rows("reg", 300)
 
     def interrupt():
-        while not any(Path("saved").rglob("round-*")):
+        while not files_now("saved/**/round-*"):
             threading.Event().wait(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 

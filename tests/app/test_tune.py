@@ -15,7 +15,7 @@ import pytest
 from sklearn import metrics
 
 from harness import make_rows, predict, read, refusal, run, summary_of, train, write
-from running import Running, dies_soon
+from running import Running, dies_soon, files_now
 from tasks import make_table, settings_of
 
 OUTPUTS = {"results": "cv.csv", "model": "best.json", "out_of_fold": "held.csv"}
@@ -224,12 +224,7 @@ LONG = {**SEARCH, "grid": ["depth=2,3", "max_bin=16,32"], "rounds": 150, "folds"
 
 
 def saved_files():
-    return {
-        os.path.join(folder, name)
-        for folder, _, names in os.walk("saved")
-        for name in names
-        if "/." not in folder
-    }
+    return set(files_now("saved/**/*.pando") + files_now("saved/**/pando.lock"))
 
 
 def test_a_search_that_is_killed_at_any_moment_ends_the_same():
@@ -264,7 +259,7 @@ ENDLESS = {**SEARCH, "grid": ["eta=0.1,0.2"], "rounds": 5_000_000, "ranks": 3}
 
 def test_a_signal_to_one_group_stops_them_all():
     with Running("tune", checkpoint="saved", checkpoint_every="50r", **ENDLESS) as job:
-        while len(list(Path("saved").glob("*/fit-*/pando.lock"))) < 3:
+        while len(files_now("saved/*/fit-*/pando.lock")) < 3:
             assert job.process.poll() is None
             time.sleep(0.05)
         os.kill(job.ranks()[2], signal.SIGUSR1)
