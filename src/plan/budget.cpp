@@ -32,7 +32,9 @@ bool lacks_host(const RankPlan& plan) { return plan.total().device <= plan.budge
 
 int64_t program_bytes(int ranks) {
   constexpr int64_t growth = int64_t{4} << 20;  // Later buffers, and code that has not yet run.
-  const int64_t usual = 30'500'000 + messaging_bytes(ranks);
+  // This is kept a few MiB above what is measured, which differs from one process to the next.
+  // Otherwise `pando plan` and `pando train` could keep different numbers of pages in memory.
+  const int64_t usual = (int64_t{33} << 20) + messaging_bytes(ranks);
   return std::max(usual, resident_bytes() + growth);
 }
 

@@ -59,6 +59,8 @@ def test_it_is_within_15_percent_on_the_cpu(seed):
     plan = planned(ranks, **options)
     _, summary = train("d.h5", ranks=ranks, **options)
     assert summary["memory"]["mode"] == plan["mode"]
+    # If these differ, the program has outgrown the usual size that src/plan/budget.cpp allows it.
+    assert summary["memory"]["planned_bytes"]["host"] == plan["total_bytes"]["host"]
     assert summary["peak_bytes"]["host"] <= plan["total_bytes"]["host"]
     assert plan["total_bytes"]["host"] <= 1.15 * summary["peak_bytes"]["host"]
 
